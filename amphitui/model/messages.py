@@ -144,6 +144,8 @@ class TokenUsage(Data):
     """The part of `prompt_tokens` that the server had cached."""
     cost: float | None = Field(default=None, exclude_if=lambda cost: cost is None)
     """US dollars, when the server itself says what the call cost."""
+    server: str | None = Field(default=None, exclude_if=_empty)
+    """The server's base URL, since hosts ask different prices for one model."""
 
 
 class Response(Data):

@@ -1,0 +1,48 @@
+"""What a model call cost, from the price list bundled with genai-prices. Never from a guess."""
+
+import re
+from datetime import UTC
+
+from amphitui.model.messages import TokenUsage
+
+# These run only on their maker's servers, so the name settles the price even behind a proxy.
+# Any other name (mistral, deepseek-r1, gpt-oss) may just as well be a free copy on a laptop.
+_HOSTED_ONLY = re.compile(r"(gpt-\d|chatgpt-|o\d\b|claude-|gemini-|grok-[3-9])[a-z\d.-]*")
+_LOCAL_COPY = re.compile(r"gguf|distill|\b\d+b\b")
+
+
+def price(usage: TokenUsage) -> float | None:
+    """The cost in US dollars, or None when it is unknown.
+
+    The first look-up loads the price list, which takes a few tenths of a second.
+    """
+    if usage.cost is not None:
+        return usage.cost
+    if usage.total_tokens and not (usage.prompt_tokens or usage.completion_tokens):
+        return None
+    if usage.server and (listed := _look_up(usage, usage.server)) is not None:
+        return listed
+    name = usage.model.lower()
+    if _HOSTED_ONLY.fullmatch(name) and not _LOCAL_COPY.search(name):
+        return _look_up(usage, None)
+    return None
+
+
+def _look_up(usage: TokenUsage, server: str | None) -> float | None:
+    try:
+        from genai_prices import Usage, calc_price
+
+        tokens = Usage(
+            input_tokens=usage.prompt_tokens,
+            cache_read_tokens=min(usage.cached_tokens, usage.prompt_tokens) or None,
+            output_tokens=usage.completion_tokens,
+        )
+        found = calc_price(
+            tokens,
+            usage.model,
+            provider_api_url=server,
+            genai_request_timestamp=usage.timestamp.astimezone(UTC),
+        )
+    except Exception:  # A gap in the price list must not fail a call that was already paid for.
+        return None
+    return float(found.total_price)
