@@ -14,7 +14,7 @@ _LOCAL_COPY = re.compile(r"gguf|distill|\b\d+b\b")
 def price(usage: TokenUsage) -> float | None:
     """The cost in US dollars, or None when it is unknown.
 
-    The first look-up loads the price list, which takes a few tenths of a second.
+    The first look-up loads the price list, which takes a moment.
     """
     if usage.cost is not None:
         return usage.cost
@@ -35,7 +35,8 @@ def _look_up(usage: TokenUsage, server: str | None) -> float | None:
         tokens = Usage(
             input_tokens=usage.prompt_tokens,
             cache_read_tokens=min(usage.cached_tokens, usage.prompt_tokens) or None,
-            output_tokens=usage.completion_tokens,
+            # Some servers count reasoning, which is billed as output, only in the total.
+            output_tokens=max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens),
         )
         found = calc_price(
             tokens,

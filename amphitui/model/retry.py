@@ -61,6 +61,14 @@ class ModelRetryLimitError(ModelError):
     """The call was still failing when the attempts ran out."""
 
 
+class ReplyCutOffError(ModelUnrecoverableError):
+    """The reply reached a limit on its length; `text` is as much as there was."""
+
+    def __init__(self, message: str, *, operation: str = "", text: str = "") -> None:
+        super().__init__(message, operation=operation)
+        self.text = text
+
+
 class ServerError(Exception):
     """One request failed, and the transport knows whether another is worth sending."""
 

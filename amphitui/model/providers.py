@@ -1,0 +1,235 @@
+"""Models on any server that speaks OpenAI's Chat Completions API.
+
+The three classes are one implementation; they differ in their arguments' order and in how they
+ask for structured output. Making one imports nothing slow and opens no connection.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import aclosing
+from functools import partial
+from typing import Any, ClassVar
+
+from pydantic import SecretStr
+
+from amphitui.model.adapt import Adaptation
+from amphitui.model.constraints import describe, parse
+from amphitui.model.exchange import OWN_OPTIONS, Exchange
+from amphitui.model.messages import (
+    AsyncStreamResponse,
+    Data,
+    Message,
+    Response,
+    StreamResponse,
+    Tool,
+)
+from amphitui.model.protocols import (
+    BaseLlm,
+    Constraint,
+    EbnfGrammar,
+    JsonSchema,
+    LarkGrammar,
+    PydanticModel,
+    Selection,
+)
+from amphitui.model.response_format import boxed, response_format, structured_outputs, unboxed
+from amphitui.model.retry import Attempts, ModelUnrecoverableError, RetryPolicyConfig
+from amphitui.model.transport import OPENAI_URL, Transport
+from amphitui.model.watch import watch
+from amphitui.model.wire import Json, encode_messages, encode_tool, instructed
+
+_Parser = Callable[[str], Any]
+
+
+class Configuration(Data):
+    """Defaults for every call. A field that is None is not sent."""
+
+    model: str | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    max_tokens: int | None = None
+    stop: list[str] | None = None
+
+
+class OpenAIConfiguration(Configuration):
+    pass
+
+
+class OpenAILikeConfiguration(Configuration):
+    pass
+
+
+class VllmServerConfiguration(OpenAILikeConfiguration):
+    pass
+
+
+class OpenAILikeLlm(Transport, BaseLlm):
+    """A model on a compatible server, such as Ollama or llama.cpp.
+
+    `timeout` is the seconds that the server may stay silent: 300 if None, and `math.inf` for no
+    limit. A call's keywords override the configuration, and unknown ones go to the server.
+    """
+
+    _configuration_type: ClassVar[type[Configuration]] = OpenAILikeConfiguration
+
+    def __init__(
+        self,
+        api_base: str | None,
+        api_key: str | SecretStr | None = None,
+        configuration: Configuration | None = None,
+        timeout: float | None = None,
+        http_client: Any = None,
+        http_async_client: Any = None,
+        *,
+        retry: RetryPolicyConfig | None = None,
+    ) -> None:
+        key = api_key.get_secret_value() if isinstance(api_key, SecretStr) else api_key
+        super().__init__(api_base, key, timeout, http_client, http_async_client)
+        self.configuration = configuration or self._configuration_type()
+        self.retry = retry or RetryPolicyConfig()
+        self._learned: dict[str, list[Adaptation]] = {}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.configuration.model!r} at {self.url})"
+
+    def __getstate__(self) -> Json:
+        return super().__getstate__() | {"_learned": {}}
+
+    def chat(self, messages: list[Message], **kwargs: Any) -> Response:
+        return self._exchange("chat", messages, kwargs).complete().response()
+
+    async def achat(self, messages: list[Message], **kwargs: Any) -> Response:
+        return (await self._exchange("achat", messages, kwargs).acomplete()).response()
+
+    def stream(self, messages: list[Message], **kwargs: Any) -> StreamResponse:
+        yield from self._exchange("stream", messages, kwargs | {"stream": True}).chunks()
+
+    async def astream(self, messages: list[Message], **kwargs: Any) -> AsyncStreamResponse:
+        exchange = self._exchange("astream", messages, kwargs | {"stream": True})
+        async with aclosing(exchange.achunks()) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+    def select_tool(self, messages: list[Message], tools: list[Tool], **kwargs: Any) -> Selection:
+        done = self._exchange("select_tool", messages, kwargs | {"tools": tools}).complete()
+        return done.calls, done.reply.text or None
+
+    async def aselect_tool(
+        self, messages: list[Message], tools: list[Tool], **kwargs: Any
+    ) -> Selection:
+        done = await self._exchange("aselect_tool", messages, kwargs | {"tools": tools}).acomplete()
+        return done.calls, done.reply.text or None
+
+    def structured_output(
+        self, messages: list[Message], constraint: Constraint, **kwargs: Any
+    ) -> Any:
+        asked, options, read = self._constrain(constraint)
+        exchange = self._exchange("structured_output", messages, options | kwargs, asked)
+        return read(exchange.complete().reply.text)
+
+    async def astructured_output(
+        self, messages: list[Message], constraint: Constraint, **kwargs: Any
+    ) -> Any:
+        asked, options, read = self._constrain(constraint)
+        exchange = self._exchange("astructured_output", messages, options | kwargs, asked)
+        return read((await exchange.acomplete()).reply.text)
+
+    def dump_to_dict(self) -> Json:
+        """The settings, with the key among them, for `load_from_dict`."""
+        settings = {name: getattr(self, name) for name in ("api_base", "api_key", "timeout")}
+        return settings | {"configuration": self.configuration.model_dump()}
+
+    def load_from_dict(self, state_dict: Json) -> None:
+        OpenAILikeLlm.__init__(
+            self,
+            state_dict.get("api_base"),
+            state_dict.get("api_key"),
+            self._configuration_type(**state_dict.get("configuration", {})),
+            state_dict.get("timeout"),
+        )
+
+    def _constrain(self, constraint: Constraint) -> tuple[Constraint, Json, _Parser]:
+        """The shape to ask for, the options that ask for it, and how to read the reply."""
+        if isinstance(constraint, EbnfGrammar | LarkGrammar):
+            raise ValueError(
+                f"{type(self).__name__} cannot enforce a grammar. "
+                "Use VllmServerLlm, or a JsonSchema, Regex or Choice."
+            )
+        if box := boxed(constraint):
+            return box, {"response_format": response_format(box)}, partial(unboxed, constraint)
+        options = {}
+        if isinstance(constraint, PydanticModel | JsonSchema):
+            options["response_format"] = response_format(constraint)
+        return constraint, options, partial(parse, constraint)
+
+    def _exchange(
+        self, operation: str, messages: list[Message], given: Json, shape: Constraint | None = None
+    ) -> Exchange:
+        body = self.configuration.model_dump(exclude_none=True)
+        body |= {name: value for name, value in given.items() if value is not None}
+        body |= body.pop("extra_body", {})
+        options = {name: body.pop(name) for name in OWN_OPTIONS if name in body}
+        if not body.get("model"):
+            raise ModelUnrecoverableError(
+                "No model is named. Set AMPHITUI_MODEL, or pass "
+                f'configuration={self._configuration_type.__name__}(model="...").',
+                operation=operation,
+            )
+        body["messages"] = encode_messages(messages)
+        if shape is not None:
+            # Local servers enforce a schema without showing it to the model; some just ignore it.
+            body["messages"] = instructed(body["messages"], f"Reply with only {describe(shape)}")
+        if tools := [encode_tool(tool) for tool in body.pop("tools", [])]:
+            body["tools"] = tools
+        else:
+            body.pop("tool_choice", None)
+            body.pop("parallel_tool_calls", None)
+        if body.get("stream", watch.get().streaming):
+            body = {"stream": True, "stream_options": {"include_usage": True}} | body
+        learned = self._learned.setdefault(body["model"], [])
+        return Exchange(self, body, options, Attempts(operation, self.retry), learned)
+
+
+class OpenAILlm(OpenAILikeLlm):
+    """A model at OpenAI, or at `api_base`.
+
+    With no `api_key`, OPENAI_API_KEY is used, but only for the server that it was set for:
+    OPENAI_BASE_URL if there is one, else OpenAI.
+    """
+
+    _configuration_type = OpenAIConfiguration
+
+    def __init__(
+        self,
+        api_key: str | SecretStr | None = None,
+        api_base: str | None = None,
+        configuration: Configuration | None = None,
+        timeout: float | None = None,
+        http_client: Any = None,
+        http_async_client: Any = None,
+        *,
+        retry: RetryPolicyConfig | None = None,
+    ) -> None:
+        home = os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+        if api_key is None and str(api_base or home).rstrip("/") == home.rstrip("/"):
+            api_key = os.environ.get("OPENAI_API_KEY")
+        super().__init__(
+            api_base, api_key, configuration, timeout, http_client, http_async_client, retry=retry
+        )
+
+
+class VllmServerLlm(OpenAILikeLlm):
+    """A model on a vLLM server, which can also enforce regular expressions and grammars."""
+
+    _configuration_type = VllmServerConfiguration
+
+    def _constrain(self, constraint: Constraint) -> tuple[Constraint, Json, _Parser]:
+        options = {"structured_outputs": structured_outputs(constraint)}
+        return constraint, options, partial(parse, constraint)
+
+    def _exchange(
+        self, operation: str, messages: list[Message], given: Json, shape: Constraint | None = None
+    ) -> Exchange:
+        return super()._exchange(operation, messages, {"tool_choice": "auto"} | given, shape)
