@@ -31,7 +31,9 @@ REFUSAL = re.compile(
     r"\b(401|403|404|429|451)\b.{0,40}(client error|forbidden|not found|unauthorized|http)"
     r"|(http|status|error).{0,20}\b(401|403|404|429|451)\b"
     r"|connection (refused|failed)|could(n't| not) (resolve|connect)|failed to establish"
-    r"|name resolution|name or service not known|network is unreachable|LocalEntryNotFound",
+    r"|name resolution|name or service not known|network is unreachable"
+    # How huggingface_hub and pip report a refusal.
+    r"|LocalEntryNotFound|from versions: none",
     re.IGNORECASE,
 )
 
@@ -72,8 +74,9 @@ def run(step, *command, downloads=False):
     )
     if done.returncode:
         output = (done.stdout + done.stderr).strip()[-3000:]
-        refused = downloads and REFUSAL.search(output)
-        raise (DownloadRefused if refused else SetupFailed)(f"{step} failed:\n{output}")
+        if downloads and REFUSAL.search(output):
+            raise DownloadRefused("\n".join([f"{step} was refused:", *output.splitlines()[-3:]]))
+        raise SetupFailed(f"{step} failed:\n{output}")
 
 
 def install_server():

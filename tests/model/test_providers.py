@@ -63,7 +63,10 @@ def test_only_what_was_set_is_sent(serve, ask):
             {"role": "system", "content": "Be brief.", "name": "rules"},
             {"role": "user", "content": "hi"},
         ],
-        "temperature": 0.0, "max_tokens": 7, "top_k": 4, "min_p": 0.1,
+        "temperature": 0.0,
+        "max_tokens": 7,
+        "top_k": 4,
+        "min_p": 0.1,
     }
     assert server.headers[0]["X-Title"] == "t"
     assert server.headers[0]["Authorization"] == f"Bearer {llm.api_key}"
