@@ -61,14 +61,13 @@ class Exchange:
         self._handed_over = False
 
     def complete(self) -> "Exchange":
-        for chunk in self.chunks(retractable=True):
-            watch.get().text(chunk.delta or "")
+        for _ in self.chunks(retractable=True):
+            pass
         return self
 
     async def acomplete(self) -> "Exchange":
-        async with aclosing(self.achunks(retractable=True)) as chunks:
-            async for chunk in chunks:
-                watch.get().text(chunk.delta or "")
+        async for _ in self.achunks(retractable=True):
+            pass
         return self
 
     def chunks(self, *, retractable: bool = False) -> StreamResponse:
@@ -116,13 +115,17 @@ class Exchange:
     def _read(self, documents: list[Any]) -> StreamResponse:
         for document in documents:
             if text := self.reply.add(document):
-                self._handed_over = True
-                yield MessageChunk(delta=text, raw=document)
+                yield self._hand_over(text, document)
+
+    def _hand_over(self, text: str, document: Any = None) -> MessageChunk:
+        self._handed_over = True
+        watch.get().text(text)
+        return MessageChunk(delta=text, raw=document)
 
     def _end(self) -> StreamResponse:
         yield from self._read(self._reader.close())
         if text := self.reply.flush():
-            yield MessageChunk(delta=text)
+            yield self._hand_over(text)
         self._check_ending()
         reply = self.reply
         cut_off = reply.finish_reason in _CUT_OFF

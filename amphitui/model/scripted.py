@@ -137,20 +137,21 @@ class ScriptedLlm(BaseLlm):
 
     def _say(self, request: ScriptedRequest) -> _Reply:
         reply = self._next(request)
-        for chunk in self._chunks(reply):
-            watch.get().text(chunk.delta or "")
+        for _ in self._chunks(reply):
+            pass
         return reply
 
     async def _asay(self, request: ScriptedRequest) -> _Reply:
         reply = self._next(request)
-        async for chunk in self._achunks(reply):
-            watch.get().text(chunk.delta or "")
+        async for _ in self._achunks(reply):
+            pass
         return reply
 
     def _chunks(self, reply: _Reply) -> StreamResponse:
         for word in reply.words:
             if self.delay:
                 time.sleep(self.delay)
+            watch.get().text(word)
             yield MessageChunk(delta=word)
         watch.get().usage(reply.usage)
 
@@ -158,6 +159,7 @@ class ScriptedLlm(BaseLlm):
         for word in reply.words:
             if self.delay:
                 await asyncio.sleep(self.delay)
+            watch.get().text(word)
             yield MessageChunk(delta=word)
         watch.get().usage(reply.usage)
 

@@ -27,7 +27,7 @@ def test_chat(serve, seen, ask):
 def test_stream(serve, ask):
     with watching() as seen:
         chunks = ask(serve("Hello there.").llm(), "stream", HI)
-    assert [chunk.delta for chunk in chunks] == ["Hell", "o th", "ere."]
+    assert [chunk.delta for chunk in chunks] == seen.texts == ["Hell", "o th", "ere."]
     assert [usage.total_tokens for usage in seen.usages] == [15]
 
 
