@@ -1,0 +1,185 @@
+"""The public names. Import them from `amphitui`."""
+
+from amphitui.core.channels import current_agent, human_channel
+from amphitui.core.context import Context, OTAContext
+from amphitui.core.delegation import AgentRequest, AgentResult, AgentWorker, BaseAgent
+from amphitui.core.primitives import (
+    RETURN,
+    ActionCall,
+    EnterAgent,
+    HumanCall,
+    LLMCall,
+    Steps,
+    ThinkAgent,
+    ThinkUnit,
+)
+from amphitui.core.records import (
+    ActionResult,
+    ActionStepResult,
+    OTARecord,
+    Step,
+    StepToolCall,
+    ThinkResult,
+    ToolArgument,
+    ToolResult,
+)
+from amphitui.core.tool import FunctionToolSpec, ToolSpec
+from amphitui.core.tool_worker import ToolWorker
+from amphitui.core.worker import _DELEGATE, CognitiveWorker, ErrorStrategy
+from amphitui.effects.console import Console
+from amphitui.effects.gate import Breakpoint, Fault, Gate, HeldCall, Operator, Question, Verdict
+from amphitui.effects.halts import BudgetSpent, Denied, Diverged, Halt, Waiting
+from amphitui.effects.meter import Budget
+from amphitui.effects.perform import recorded
+from amphitui.engine.agent_trace import AgentTrace, RecordedToolCall, StepOutputType, TraceStep
+from amphitui.engine.automa import AmphibiousAutoma
+from amphitui.engine.recovery import LAST_RESULT
+from amphitui.engine.rules import RunMode
+from amphitui.engine.setup import Setup
+from amphitui.engine.units import ThinkAgentDescriptor, ThinkUnitDescriptor, think_agent, think_unit
+from amphitui.model.constraints import RegexPattern
+from amphitui.model.messages import (
+    AsyncStreamResponse,
+    ContentBlock,
+    Message,
+    MessageChunk,
+    Response,
+    Role,
+    StreamResponse,
+    TextBlock,
+    TokenUsage,
+    Tool,
+    ToolCall,
+    ToolCallBlock,
+    ToolCallDict,
+    ToolResultBlock,
+)
+from amphitui.model.protocols import (
+    BaseLlm,
+    Choice,
+    Constraint,
+    EbnfGrammar,
+    JsonSchema,
+    LarkGrammar,
+    PydanticModel,
+    Regex,
+    StructuredOutput,
+    ToolSelection,
+)
+from amphitui.model.providers import (
+    OpenAIConfiguration,
+    OpenAILikeConfiguration,
+    OpenAILikeLlm,
+    OpenAILlm,
+    VllmServerConfiguration,
+    VllmServerLlm,
+)
+from amphitui.model.retry import (
+    ModelRetryLimitError,
+    ModelUnrecoverableError,
+    RetryPolicyConfig,
+    is_recoverable_exception,
+    retryable_model_call,
+)
+from amphitui.model.scripted import ScriptedLlm, ScriptedRequest, tool_call
+from amphitui.tools.human import request_human_tool
+
+__all__ = [
+    "LAST_RESULT",
+    "RETURN",
+    "_DELEGATE",
+    "ActionCall",
+    "ActionResult",
+    "ActionStepResult",
+    "AgentRequest",
+    "AgentResult",
+    "AgentTrace",
+    "AgentWorker",
+    "AmphibiousAutoma",
+    "AsyncStreamResponse",
+    "BaseAgent",
+    "BaseLlm",
+    "Breakpoint",
+    "Budget",
+    "BudgetSpent",
+    "Choice",
+    "CognitiveWorker",
+    "Console",
+    "Constraint",
+    "ContentBlock",
+    "Context",
+    "Denied",
+    "Diverged",
+    "EbnfGrammar",
+    "EnterAgent",
+    "ErrorStrategy",
+    "Fault",
+    "FunctionToolSpec",
+    "Gate",
+    "Halt",
+    "HeldCall",
+    "HumanCall",
+    "JsonSchema",
+    "LLMCall",
+    "LarkGrammar",
+    "Message",
+    "MessageChunk",
+    "ModelRetryLimitError",
+    "ModelUnrecoverableError",
+    "OTAContext",
+    "OTARecord",
+    "OpenAIConfiguration",
+    "OpenAILikeConfiguration",
+    "OpenAILikeLlm",
+    "OpenAILlm",
+    "Operator",
+    "PydanticModel",
+    "Question",
+    "RecordedToolCall",
+    "Regex",
+    "RegexPattern",
+    "Response",
+    "RetryPolicyConfig",
+    "Role",
+    "RunMode",
+    "ScriptedLlm",
+    "ScriptedRequest",
+    "Setup",
+    "Step",
+    "StepOutputType",
+    "StepToolCall",
+    "Steps",
+    "StreamResponse",
+    "StructuredOutput",
+    "TextBlock",
+    "ThinkAgent",
+    "ThinkAgentDescriptor",
+    "ThinkResult",
+    "ThinkUnit",
+    "ThinkUnitDescriptor",
+    "TokenUsage",
+    "Tool",
+    "ToolArgument",
+    "ToolCall",
+    "ToolCallBlock",
+    "ToolCallDict",
+    "ToolResult",
+    "ToolResultBlock",
+    "ToolSelection",
+    "ToolSpec",
+    "ToolWorker",
+    "TraceStep",
+    "Verdict",
+    "VllmServerConfiguration",
+    "VllmServerLlm",
+    "Waiting",
+    "current_agent",
+    "human_channel",
+    "is_recoverable_exception",
+    "recorded",
+    "request_human_tool",
+    "retryable_model_call",
+    "think_agent",
+    "think_unit",
+    "tool_call",
+]

@@ -1,0 +1,5 @@
+"""All that exists only for the users of bridgic-amphibious 0.2."""
+
+from amphitui.compat.imports import install
+
+__all__ = ["install"]

@@ -1,0 +1,1 @@
+"""What an agent file is made of: primitives, contexts, tools and workers."""

@@ -1,0 +1,78 @@
+"""The shapes that `thinking` may return, brought to one: a `ThinkResult`."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from amphitui.core.records import StepToolCall, ThinkResult, ToolArgument, new_call_id
+from amphitui.model.messages import Response
+
+
+def decide(thought: object) -> ThinkResult:
+    match thought:
+        case tuple([calls, text]) if isinstance(calls, list | tuple | None):
+            return ThinkResult(step_content=text or "", tool_calls=_distinct(calls or ()))
+        case str():
+            return ThinkResult(step_content=thought)
+        case ThinkResult():
+            return thought
+        case Response():
+            return ThinkResult(step_content=thought.message.content if thought.message else "")
+        case BaseModel():
+            return ThinkResult(step_content=thought.model_dump_json())
+        case dict():
+            return ThinkResult(step_content=as_text(thought))
+    raise TypeError(
+        f"thinking() returned {type(thought).__name__}. Return text, a Response, a pydantic model, "
+        "a dict, or a (tool_calls, text) pair."
+    )
+
+
+def step_call(tool: str, arguments: Mapping[str, Any], **more: Any) -> StepToolCall:
+    listed = [ToolArgument(name=name, value=value) for name, value in arguments.items()]
+    return StepToolCall(tool=tool, tool_arguments=listed, **more)
+
+
+def as_text(value: Any) -> str:
+    """Write a value for a model to read: text as it is, data as JSON."""
+    if isinstance(value, str):
+        return value
+    try:
+        data = to_jsonable_python(value, fallback=str)
+        return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+    except (ValueError, TypeError, RecursionError):
+        return str(value)
+
+
+def _distinct(calls: Any) -> list[StepToolCall]:
+    """Convert a model's calls. Results are paired by id, so a repeated one is replaced."""
+    made: dict[str, StepToolCall] = {}
+    for call in calls:
+        if not isinstance(call, StepToolCall):
+            given = call if isinstance(call, Mapping) else vars(call)
+            id = given.get("id") or given.get("call_id") or given.get("tool_call_id")
+            arguments, error = _arguments(given.get("arguments"))
+            call = step_call(
+                given["name"],
+                arguments,
+                call_id=id and str(id),
+                extras=given.get("extras"),
+                error=given.get("error") or error,
+            )
+        if call.call_id in made:
+            call = call.model_copy(update={"call_id": new_call_id()})
+        made[call.call_id] = call
+    return list(made.values())
+
+
+def _arguments(given: object) -> tuple[Mapping[str, Any], str | None]:
+    try:
+        parsed = json.loads(given) if isinstance(given, str) and given.strip() else given or {}
+    except (ValueError, RecursionError):
+        parsed = None
+    if isinstance(parsed, Mapping):
+        return parsed, None
+    return {}, "The arguments were not a JSON object, so nothing was run."

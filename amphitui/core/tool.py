@@ -1,0 +1,263 @@
+"""Tools. However one is called, its arguments are checked and the call is an effect."""
+
+import copy
+import difflib
+import functools
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any, Self, TypedDict, Unpack, get_args
+
+from amphitui.core.signature import BadArguments, Signature, coerce, convert
+from amphitui.effects.failures import Exited
+from amphitui.effects.perform import Effect, perform
+from amphitui.effects.span import active_span
+from amphitui.effects.tasks import on_thread, within
+from amphitui.model.messages import Tool
+from amphitui.trace.events import Access
+
+
+class Policy(TypedDict, total=False):
+    access: Access
+    """`read` may be repeated freely; `write`, the default, never runs twice unasked; `local`
+    changes only this process, so a replay runs it again."""
+    timeout: float | None
+    """Seconds, not counting any wait for a person."""
+    approval: bool
+    """Whether a person must allow each call."""
+
+
+class ToolSpec:
+    """A tool. A subclass overrides `run`, or `create_worker` as programs for the original do."""
+
+    access: Access = "write"
+    timeout: float | None = None
+    approval = False
+    _tool_name: str | None = None
+    _tool_description: str | None = None
+    _tool_parameters: dict[str, Any] | None = None
+
+    def __init__(
+        self,
+        tool_name: str | None = None,
+        tool_description: str | None = None,
+        tool_parameters: dict[str, Any] | None = None,
+        **policy: Unpack[Policy],
+    ) -> None:
+        self._tool_name = tool_name
+        self._tool_description = tool_description
+        self._tool_parameters = tool_parameters
+        self._adopt(policy)
+
+    @property
+    def tool_name(self) -> str:
+        return self._tool_name or ""
+
+    @property
+    def tool_description(self) -> str:
+        return self._tool_description or ""
+
+    @property
+    def tool_parameters(self) -> dict[str, Any]:
+        return self._tool_parameters or {"type": "object", "properties": {}}
+
+    @property
+    def returns(self) -> Any:
+        """The type of the result."""
+        return Any
+
+    def to_tool(self) -> Tool:
+        return Tool(
+            name=self.tool_name, description=self.tool_description, parameters=self.tool_parameters
+        )
+
+    def configured(self, **policy: Unpack[Policy]) -> Self:
+        """Give a copy with another policy, as in `bash_tool.configured(approval=True)`."""
+        spec = copy.copy(self)
+        spec._adopt(policy)
+        return spec
+
+    def call(self, arguments: Mapping[str, Any]) -> Awaitable[Any]:
+        try:
+            return perform(_Call(self, arguments))
+        except BadArguments as error:
+            return refuse(self.tool_name, arguments, error)
+
+    def bind(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Give the arguments as the tool takes them, or raise `BadArguments`."""
+        schema = self.tool_parameters
+        if missing := [name for name in schema.get("required", ()) if name not in arguments]:
+            raise BadArguments(f"Bad arguments for {self.tool_name}: {missing[0]} is required.")
+        return coerce(schema, arguments)
+
+    def run(self, arguments: dict[str, Any]) -> Awaitable[Any]:
+        """Do the work, with arguments that `bind` has passed."""
+        work: Awaitable[Any] = self.create_worker().arun(**arguments)
+        return work
+
+    def create_worker(self) -> Any:
+        """Give an object whose `await arun(**arguments)` calls the tool."""
+        if type(self).run is ToolSpec.run:
+            raise NotImplementedError(f"{type(self).__name__} must override run().")
+
+        async def arun(**arguments: Any) -> Any:
+            return await self.call(arguments)
+
+        return SimpleNamespace(arun=arun)
+
+    def _adopt(self, policy: Policy) -> None:
+        if unknown := policy.keys() - Policy.__annotations__.keys():
+            raise TypeError(f"A tool takes access, timeout and approval, not {min(unknown)}.")
+        if policy.get("access", "write") not in get_args(Access):
+            raise ValueError(f"access is read, write or local, not {policy['access']!r}.")
+        if (timeout := policy.get("timeout")) is not None and not timeout > 0:
+            raise ValueError(f"timeout is a number of seconds above zero, not {timeout!r}.")
+        vars(self).update(policy)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.tool_name}>"
+
+
+class FunctionToolSpec(ToolSpec):
+    """A function as a tool. Its signature is read on first use, when later classes exist too."""
+
+    def __init__(
+        self,
+        func: Callable[..., Any],
+        tool_name: str | None = None,
+        tool_description: str | None = None,
+        tool_parameters: dict[str, Any] | None = None,
+        **policy: Unpack[Policy],
+    ) -> None:
+        if not callable(func):
+            raise TypeError(f"A tool is a function or a ToolSpec, not {type(func).__name__}.")
+        named = getattr(getattr(func, "func", func), "__name__", type(func).__name__)
+        super().__init__(tool_name or named, tool_description, tool_parameters, **policy)
+        self.func = func
+        self._blocks = not any(map(inspect.iscoroutinefunction, (func, type(func).__call__)))
+
+    @classmethod
+    def from_raw(
+        cls,
+        func: Callable[..., Any],
+        tool_name: str | None = None,
+        tool_description: str | None = None,
+        tool_parameters: dict[str, Any] | None = None,
+        **policy: Unpack[Policy],
+    ) -> Self:
+        if inspect.ismethod(func):
+            raise ValueError("from_raw takes a function; declare a method with OTAContext.tool().")
+        return cls(func, tool_name, tool_description, tool_parameters, **policy)
+
+    @functools.cached_property
+    def signature(self) -> Signature:
+        return Signature(self.func, self.tool_name)
+
+    @property
+    def tool_description(self) -> str:
+        return self._tool_description or self.signature.description
+
+    @property
+    def tool_parameters(self) -> dict[str, Any]:
+        return self._tool_parameters or self.signature.schema
+
+    @property
+    def returns(self) -> Any:
+        return self.signature.returns
+
+    def bind(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        if self._tool_parameters:
+            arguments = coerce(self._tool_parameters, arguments)
+        return self.signature.bind(arguments)
+
+    def run(self, arguments: dict[str, Any]) -> Awaitable[Any]:
+        leading = []
+        if self.signature.positional:
+            arguments = dict(arguments)
+            leading = [arguments.pop(p.name, p.default) for p in self.signature.positional]
+        if self._blocks:
+            return _off_the_loop(functools.partial(self.func, *leading, **arguments))
+        work: Awaitable[Any] = self.func(*leading, **arguments)
+        return work
+
+
+async def _off_the_loop(call: Callable[[], Any]) -> Any:
+    span = active_span()
+    result = await on_thread(call, span.session.pool if span else None)
+    # A plain decorator around an async function gives its coroutine.
+    return await result if inspect.iscoroutine(result) else result
+
+
+class _Call(Effect):
+    kind = "tool"
+
+    def __init__(self, spec: ToolSpec, arguments: Mapping[str, Any]) -> None:
+        self.name = spec.tool_name
+        self.access = spec.access
+        self.approval = spec.approval
+        self._spec = spec
+        self._arguments = arguments
+        self._bound = spec.bind(arguments)
+
+    def request(self) -> dict[str, Any]:
+        return dict(self._arguments)
+
+    async def execute(self) -> Any:
+        timeout = self._spec.timeout
+        if timeout is None:
+            return await self._run()
+        return await within(timeout, self._run())
+
+    async def _run(self) -> Any:
+        try:
+            return await self._spec.run(self._bound)
+        except SystemExit as exit:
+            raise Exited(exit) from exit
+
+    def edit(self, arguments: dict[str, Any]) -> Effect:
+        return _Call(self._spec, arguments)
+
+    def adopt(self, result: Any) -> Any:
+        return convert(self._spec.returns, result)
+
+    def declared(self) -> Iterable[object]:
+        return self._spec.returns, getattr(self._spec, "func", None)
+
+
+class _Refusal(Effect):
+    """A call that cannot be made. It is recorded like any other, and fails."""
+
+    kind = "tool"
+    holdable = False
+    remark = " (refused: no such tool, or bad arguments)"
+
+    def __init__(self, name: str, arguments: Mapping[str, Any], error: Exception) -> None:
+        self.name = name
+        self._arguments = arguments
+        self._error = error
+
+    def request(self) -> dict[str, Any]:
+        return dict(self._arguments)
+
+    async def execute(self) -> Any:
+        raise self._error
+
+
+def refuse(name: str, arguments: Mapping[str, Any], error: Exception) -> Awaitable[Any]:
+    return perform(_Refusal(name, arguments, error))
+
+
+def find_tool(tools: Sequence[ToolSpec], name: str) -> ToolSpec | None:
+    for spec in reversed(tools):
+        if spec.tool_name == name:
+            return spec
+    return None
+
+
+def call_tool(tools: Sequence[ToolSpec], name: str, arguments: Mapping[str, Any]) -> Awaitable[Any]:
+    if (spec := find_tool(tools, name)) is not None:
+        return spec.call(arguments)
+    names = [spec.tool_name for spec in tools]
+    close = difflib.get_close_matches(name, names, 1)
+    hint = f"Did you mean {close[0]}?" if close else f"The tools are: {', '.join(names) or 'none'}."
+    return refuse(name, arguments, LookupError(f"There is no tool named {name!r}. {hint}"))

@@ -1,0 +1,90 @@
+"""Exceptions as a journal keeps them, and as they come back from one."""
+
+import builtins
+import os
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+
+from amphitui.trace.codec import FindClass, storable
+from amphitui.trace.events import Failure
+from amphitui.trace.tags import Tags
+
+_OURS = str(Path(__file__).parents[1]) + os.sep
+_EXAMPLES = f"{_OURS}examples{os.sep}"
+_LIBRARIES = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib")})
+
+
+class Refused(RuntimeError):
+    """A person denied a call that a model chose. The model is told; nothing has failed."""
+
+
+class Injected(RuntimeError):
+    """A call was made to fail, to rehearse the fallback."""
+
+
+class Exited(RuntimeError):
+    """User code called `sys.exit` where that would take the whole process down."""
+
+    def __init__(self, exit: SystemExit) -> None:
+        super().__init__(f"sys.exit({'' if exit.code is None else repr(exit.code)}) was called")
+
+
+def error_text(error: BaseException) -> str:
+    """Say what went wrong, even for an exception with no message."""
+    try:
+        return (
+            str(Exited(error) if isinstance(error, SystemExit) else error) or type(error).__name__
+        )
+    except Exception:
+        return type(error).__name__
+
+
+def is_users(filename: str) -> bool:
+    """Tell whether a file is the user's own code, rather than ours or a library's."""
+    return filename.startswith(_EXAMPLES) or not filename.startswith((_OURS, "<", *_LIBRARIES))
+
+
+def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """List the user's frames of an error and its causes, innermost last."""
+    frames = (f for each in _causes(error) for f in traceback.extract_tb(each.__traceback__))
+    return [frame for frame in frames if is_users(frame.filename)]
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    for _ in range(10):
+        if error is None:
+            return
+        yield error
+        error = error.__cause__
+
+
+def record(error: BaseException, tags: Tags) -> Failure:
+    def kept(text: str) -> str:
+        return storable(tags.hide(text))
+
+    frames = user_frames(error)[-30:]
+    builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+    return Failure(
+        type=type(error).__name__,
+        text=kept("\n".join([error_text(error), *getattr(error, "__notes__", ())])),
+        builtin=builtin.__name__,
+        traceback=kept("".join(traceback.format_list(frames))),
+        source=kept(f"{frames[-1].filename}:{frames[-1].lineno}") if frames else "",
+    )
+
+
+def revive(failure: Failure, tags: Tags, find: FindClass) -> Exception:
+    """Make an error with the recorded class name and text, which the same `except` catches."""
+    text = tags.fill(failure.text)
+    members = {"__init__": Exception.__init__, "__str__": lambda self: text}
+    name = failure.type if failure.type.isidentifier() else "Exception"
+    for base in (find(name), getattr(builtins, failure.builtin, None)):
+        if isinstance(base, type) and issubclass(base, Exception):
+            try:
+                error: Exception = type(name, (base,), members)(text)
+            except Exception:
+                continue  # some classes cannot be extended, or be made from a text alone
+            return error
+    return type(name, (Exception,), members)(text)  # type: ignore[no-any-return]

@@ -1,0 +1,256 @@
+"""A model whose every call is an effect, whoever makes it and whatever the model is."""
+
+import asyncio
+import json
+import threading
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from amphitui.effects.perform import Effect, perform
+from amphitui.effects.replay import Past
+from amphitui.effects.span import Span, active_span
+from amphitui.effects.tasks import cancel, from_thread, on_thread
+from amphitui.model import constraints
+from amphitui.model.messages import (
+    Message,
+    MessageChunk,
+    Response,
+    Role,
+    TextBlock,
+    TokenUsage,
+    Tool,
+    ToolCall,
+    ToolCallBlock,
+    ToolResultBlock,
+)
+from amphitui.model.protocols import PydanticModel
+from amphitui.model.watch import Watch, watch
+from amphitui.trace.events import Spent
+
+_PARAMETERS = {
+    "chat": ("messages",),
+    "stream": ("messages",),
+    "select_tool": ("messages", "tools"),
+    "structured_output": ("messages", "constraint"),
+}
+_TYPES = Response, MessageChunk, ToolCall, TextBlock, ToolCallBlock, ToolResultBlock
+
+
+class LlmProxy:
+    """Stands in for a model. `isinstance`, `==` and all other attributes see the model itself."""
+
+    __slots__ = ("__wrapped__",)
+
+    def __init__(self, llm: Any) -> None:
+        object.__setattr__(self, "__wrapped__", unwrap(llm))
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self.__wrapped__, name)
+        if name.removeprefix("a") not in _PARAMETERS:
+            return found
+        call = _WAYS.get(name) or (_await if name.startswith("a") else _block)
+        return partial(call, self.__wrapped__, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.__wrapped__, name, value)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self.__wrapped__)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.__wrapped__ == unwrap(other))
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+
+def unwrap(llm: Any) -> Any:
+    return llm.__wrapped__ if type(llm) is LlmProxy else llm
+
+
+class StrayUsage(Watch):
+    """Counts what a model reports when it was called directly, with no proxy around it."""
+
+    def usage(self, usage: TokenUsage) -> None:
+        span = active_span()
+        if span and (spent := span.spend(usage)):
+            span.session.loop.call_soon_threadsafe(partial(span.note, Spent, usage=spent))
+
+
+class _ModelCall(Effect, Watch):
+    kind = "llm"
+
+    def __init__(self, llm: Any, method: str, args: tuple[Any, ...], options: dict[str, Any]):
+        self.name = method.removeprefix("a")
+        self.llm = llm
+        self.call = partial(getattr(llm, method), *args, **options)
+        self.run: Callable[[], Any] = self.call
+        """Gives an awaitable of the result."""
+        self._span: Span | None = None
+        self._usage: TokenUsage | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        named = dict(zip(_PARAMETERS[self.name], self.call.args, strict=False))
+        return named | self.call.keywords
+
+    def request(self) -> dict[str, Any]:
+        arguments = self.arguments()
+        # The messages go last, since they are what grows from one request to the next.
+        arguments["messages"] = arguments.pop("messages", None)
+        return {name: _as_data(value) for name, value in arguments.items()}
+
+    async def execute(self) -> Any:
+        span = self._span = active_span()
+        recorder = span and span.session.recorder
+        self.streaming = bool(span and recorder and span.session.streaming)
+        token = watch.set(self)
+        try:
+            result = await self.run()
+        except BaseException:
+            if span and self._usage:
+                span.usage = span.spend(self._usage)
+            raise
+        finally:
+            watch.reset(token)
+        if span:
+            reported = result.usage if isinstance(result, Response) else None
+            span.usage = span.spend(self._usage or reported)
+        return result
+
+    def adopt(self, result: Any) -> Any:
+        if self.name == "structured_output":
+            return constraints.parse(self.arguments()["constraint"], result)
+        if self.name == "select_tool" and isinstance(result, list | dict):
+            calls = result if isinstance(result, list) else [result]
+            if not all(isinstance(call, dict) for call in calls):
+                raise ValueError('give text, or calls as [{"name": ..., "arguments": {...}}]')
+            return [ToolCall.model_validate({"id": None, **call}) for call in calls], None
+        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+        if self.name == "chat":
+            return Response(message=Message.from_text(text, Role.AI))
+        return [MessageChunk(delta=text)] if self.name == "stream" else ([], text)
+
+    def stored(self, result: Any) -> Any:
+        if self.name == "stream" and all(isinstance(chunk, MessageChunk) for chunk in result):
+            return [MessageChunk(delta="".join(chunk.delta or "" for chunk in result))]
+        return result.model_copy(update={"raw": None}) if isinstance(result, Response) else result
+
+    def declared(self) -> Iterable[object]:
+        return *_TYPES, getattr(self.arguments().get("constraint"), "model", None)
+
+    async def retrace(self, past: Past) -> None:
+        end = past.node.end
+        if end and getattr(end, "origin", "") == "live" and hasattr(self.llm, "replayed"):
+            self.llm.replayed()
+
+    def text(self, delta: str) -> None:
+        self._stream(delta, reasoning=False)
+
+    def reasoning(self, delta: str) -> None:
+        self._stream(delta, reasoning=True)
+
+    def note(self, text: str) -> None:
+        if self._span:
+            self._span.say(text)
+
+    def usage(self, usage: TokenUsage) -> None:
+        if earlier := self._usage:
+            counts = "prompt_tokens", "completion_tokens", "total_tokens", "cached_tokens"
+            sums = {name: getattr(earlier, name) + getattr(usage, name) for name in counts}
+            known = usage.cost is not None and earlier.cost is not None
+            sums["cost"] = (usage.cost or 0) + (earlier.cost or 0) if known else None
+            usage = usage.model_copy(update=sums)
+        self._usage = usage
+
+    def _stream(self, delta: str, *, reasoning: bool) -> None:
+        if self._span and (recorder := self._span.session.recorder):
+            tell = partial(recorder.stream, self._span.id, delta, reasoning=reasoning)
+            if threading.get_ident() == self._span.session.thread:
+                tell()
+            else:
+                self._span.session.loop.call_soon_threadsafe(tell)
+
+
+def _as_data(value: Any) -> Any:
+    """Reduce the parts of a request to plain data, which is how the screen shows them."""
+    if isinstance(value, list | tuple):
+        return [_as_data(item) for item in value]
+    if isinstance(value, Message):
+        message = {"role": value.role.value, "blocks": [vars(block) for block in value.blocks]}
+        return message | {"extras": value.extras} if value.extras else message
+    if isinstance(value, PydanticModel):
+        return {"constraint_type": value.constraint_type, "schema": value.model.model_json_schema()}
+    return vars(value) if isinstance(value, Tool) or hasattr(value, "constraint_type") else value
+
+
+def _await(llm: Any, method: str, /, *args: Any, **options: Any) -> Any:
+    return perform(_ModelCall(llm, method, args, options))
+
+
+def _block(llm: Any, method: str, /, *args: Any, **options: Any) -> Any:
+    effect = _ModelCall(llm, method, args, options)
+    span = active_span()
+    if span is None:
+        return effect.call()
+
+    def call() -> Any:
+        return list(effect.call()) if method == "stream" else effect.call()
+
+    if threading.get_ident() != span.session.thread:
+        effect.run = partial(on_thread, call)
+        return from_thread(span.session, perform(effect))
+
+    async def at_once() -> Any:
+        return call()
+
+    # The loop is blocked, so the call cannot be held, and then the pipeline never suspends.
+    effect.run, effect.holdable = at_once, False
+    try:
+        perform(effect).send(None)
+    except StopIteration as done:
+        return done.value
+    raise AssertionError("a blocking model call was suspended")
+
+
+def _stream(llm: Any, method: str, /, *args: Any, **options: Any) -> Iterator[Any]:
+    """A blocking stream is read to its end first: an effect cannot stay open across `yield`."""
+    yield from _block(llm, method, *args, **options)
+
+
+async def _astream(llm: Any, method: str, /, *args: Any, **options: Any) -> AsyncIterator[Any]:
+    effect = _ModelCall(llm, method, args, options)
+    chunks: list[Any] = []
+    arrived: asyncio.Queue[Any] = asyncio.Queue()
+    enough = False
+
+    async def read() -> list[Any]:
+        try:
+            async for chunk in effect.call():
+                chunks.append(chunk)
+                arrived.put_nowait(chunk)
+        except asyncio.CancelledError:
+            if not enough:
+                raise
+        return chunks
+
+    effect.run = read
+    task = asyncio.ensure_future(perform(effect))
+    task.add_done_callback(arrived.put_nowait)
+    try:
+        while (chunk := await arrived.get()) is not task:
+            yield chunk
+        for chunk in task.result()[len(chunks) :]:
+            yield chunk
+    except GeneratorExit:
+        enough = True  # the reader left early, so what has arrived is the outcome
+        raise
+    finally:
+        await cancel(task)
+
+
+_WAYS: dict[str, Callable[..., Any]] = {"stream": _stream, "astream": _astream}

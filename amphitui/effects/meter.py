@@ -1,0 +1,81 @@
+"""What a run has spent, and what it may."""
+
+from dataclasses import dataclass
+
+from amphitui.effects.halts import BudgetSpent
+from amphitui.model.messages import TokenUsage
+from amphitui.model.prices import price
+
+
+class Meter:
+    """Counts for one `arun`, and for each run around it."""
+
+    __slots__ = ("_cost", "_outer", "_unpriced", "seen", "tokens")
+
+    def __init__(self, outer: "Meter | None" = None) -> None:
+        self._outer = outer
+        self._cost: float | None = 0.0
+        self._unpriced: list[TokenUsage] = []
+        self.tokens = 0
+        self.seen = 0
+        """Tokens that the code has been shown, replayed ones too, which it may count itself."""
+
+    def add(self, usage: TokenUsage | None) -> None:
+        """Count one call; `None` is a call whose usage nobody reported."""
+        if usage is None:
+            self._cost = None
+        else:
+            self.tokens += total(usage)
+            self.seen += total(usage)
+            self._unpriced.append(usage)
+        if self._outer:
+            self._outer.add(usage)
+
+    @property
+    def cost(self) -> float | None:
+        """US dollars, or `None` if any call's is unknown. Prices are loaded only when asked for."""
+        while self._unpriced and self._cost is not None:
+            cost = price(self._unpriced.pop())
+            self._cost = None if cost is None else self._cost + cost
+        return self._cost
+
+
+def total(usage: TokenUsage) -> int:
+    return max(usage.total_tokens or usage.prompt_tokens + usage.completion_tokens, 0)
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits for one start or resume of a run. A call that has begun is allowed to finish."""
+
+    tokens: int | None = None
+    cost: float | None = None
+    """US dollars."""
+    seconds: float | None = None
+    """Not counting time spent waiting for a person."""
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            if limit is not None and not limit >= 0:
+                raise ValueError(f"A budget's {name} must be zero or more, not {limit!r}.")
+
+    def check_time(self, seconds: float) -> None:
+        if self.seconds is not None and seconds >= self.seconds:
+            raise BudgetSpent(f"The budget of {self.seconds:g} s is spent.")
+
+    def check_spend(self, meter: Meter) -> None:
+        if self.tokens is not None and meter.tokens >= self.tokens:
+            raise BudgetSpent(
+                f"The budget of {self.tokens:,} tokens is spent ({meter.tokens:,} were used)."
+            )
+        if self.cost is None:
+            return
+        if meter.cost is None:
+            raise BudgetSpent(
+                "The cost of this model's calls is unknown, so a budget of money cannot be kept. "
+                "Give a budget of tokens or time instead."
+            )
+        if meter.cost >= self.cost:
+            raise BudgetSpent(
+                f"The budget of ${self.cost:g} is spent (${meter.cost:.4f} was used)."
+            )

@@ -1,0 +1,275 @@
+"""The pipeline: claim an id, give the recorded outcome if there is one, log the start, ask the
+gate, execute, log the outcome.
+
+The start is in the journal before the call runs, and on the disk before a `write` runs. So after
+a crash each call is known to be finished, never begun, or in doubt.
+"""
+
+import hashlib
+import inspect
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, TypeVar, overload
+
+import msgspec
+
+from amphitui.effects.console import Console
+from amphitui.effects.failures import Injected, Refused
+from amphitui.effects.gate import Gate, HeldCall, Verdict
+from amphitui.effects.halts import Denied, RecordingEnded, Unreplayable
+from amphitui.effects.recorder import Recorder
+from amphitui.effects.replay import Past
+from amphitui.effects.span import Span, current_span, show
+from amphitui.trace.events import (
+    Access,
+    EffectFinished,
+    EffectKind,
+    EffectStarted,
+    Held,
+    HoldReason,
+    Origin,
+    Released,
+)
+from amphitui.trace.tags import Tags
+
+T = TypeVar("T")
+
+
+class Effect:
+    """One call to the world. A subclass says how to make it; `perform` decides whether to."""
+
+    kind: EffectKind
+    name: str
+    access: Access = "read"
+    approval = False
+    holdable = True
+    """False for a call that cannot wait: one that blocks the loop, or is refused anyway."""
+    remark = ""
+    """Whatever else, beyond its name and request, makes this a different call."""
+
+    def request(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def execute(self) -> Awaitable[Any]:
+        raise NotImplementedError
+
+    def edit(self, arguments: dict[str, Any]) -> "Effect":
+        """Make the same call with other arguments, or raise `ValueError`."""
+        raise ValueError("Only a tool call's arguments can be edited.")
+
+    def adopt(self, result: Any) -> Any:
+        """Convert a person's JSON to what the call returns, or raise `ValueError`."""
+        return result
+
+    def stored(self, result: Any) -> Any:
+        """Give the part of a result that is worth keeping."""
+        return result
+
+    def declared(self) -> Iterable[object]:
+        """Give the annotations, classes and functions that name the result's types."""
+        return ()
+
+    async def retrace(self, past: Past) -> None:
+        """Redo what a replay must not skip. The effect's own span is current."""
+
+
+async def perform(effect: Effect) -> Any:
+    parent = current_span.get(None)
+    if parent is None or parent.session.ended:
+        return await effect.execute()
+    session = parent.session
+    if session.recorder is None:
+        if not effect.approval:
+            return await effect.execute()
+        session.recorder = Recorder(Tags())
+    span = _start(effect, parent, session.recorder)
+    token = current_span.set(span)
+    try:
+        if span.past is not None:
+            span.past.replay.classes.offer(effect.declared())
+            await effect.retrace(span.past)
+            if edited := span.past.edited_arguments():
+                effect = _fit(effect, Verdict(arguments=edited))[0]
+            if isinstance(end := span.past.node.end, EffectFinished):
+                return await _replay(effect, span, span.past, end)
+            if span.past.replay.checking:
+                raise RecordingEnded("The recording ends here.")
+            _check_budget(effect, parent)
+        refusable = parent.chosen and effect.kind == "tool"
+        return await _go_live(effect, span, parent.by, session.recorder, refusable)
+    finally:
+        current_span.reset(token)
+
+
+def _start(effect: Effect, parent: Span, recorder: Recorder) -> Span:
+    name, request = recorder.text(effect.name), recorder.encode(effect.request())
+    json = msgspec.json.encode(request)
+    title = f"{effect.kind} {name}{effect.remark}"
+    # A tool's keywords mean the same in any order.
+    identity = msgspec.json.encode(request, order="sorted") if effect.kind == "tool" else json
+    digest = hashlib.blake2b(title.encode() + identity, digest_size=8).hexdigest()
+    past = parent.past and parent.past.effect(
+        effect.kind, title, digest, request, show(parent.place)
+    )
+    if past is not None:
+        return parent.child(effect.kind, past, 0, name)
+    _check_budget(effect, parent)
+    span = parent.child(effect.kind, None, 0, name)
+    source = recorder.place(*parent.place) if parent.place and parent.by != "workflow" else ""
+    long = effect.kind in ("llm", "external")
+    recorder.emit(
+        EffectStarted,
+        span.id,
+        kind=effect.kind,
+        name=name,
+        digest=digest,
+        request=None if long else request,
+        packed=recorder.pack(f"by {parent.by}", json) if long else None,
+        access=effect.access,
+        by=parent.by,
+        source=source,
+    )
+    return span
+
+
+def _check_budget(effect: Effect, parent: Span) -> None:
+    session = parent.session
+
+    if session.budget is not None:
+        if effect.kind in ("llm", "external"):
+            session.budget.check_spend(session.meter)
+        if parent.kind != "tool":  # halting inside its body would leave that tool in doubt
+            session.budget.check_time(session.clock())
+
+
+async def _replay(effect: Effect, span: Span, past: Past, end: EffectFinished) -> Any:
+    if effect.access == "local" and end.origin == "live":
+        return await effect.execute()
+    for node in past.node.walk():
+        if isinstance(node.end, EffectFinished):
+            span.session.files.update(past.replay.value(node.end.files, node) or {})
+            span.meter.seen += (node.end.usage and node.end.usage.tokens) or 0
+    if end.error is not None:
+        raise past.replay.error(end.error, past.node)
+    return past.replay.value(end.result, past.node)
+
+
+async def _go_live(effect: Effect, span: Span, by: str, recorder: Recorder, refusable: bool) -> Any:
+    gated = span.session.gate is not None or effect.approval or span.past is not None
+    verdict = await _ask_gate(effect, span, by, recorder) if gated else None
+    origin: Origin = "live"
+    result = None
+    if verdict is not None:
+        effect, result = _fit(effect, verdict)
+        origin = _ORIGINS[verdict.action]
+        recorder.emit(
+            Released,
+            span.id,
+            action=verdict.action,
+            arguments=recorder.encode(verdict.arguments),
+            reason=recorder.text(verdict.reason),
+        )
+        because = f": {verdict.reason}" if verdict.reason else "."
+        if origin == "denied" and not refusable:
+            raise Denied(f"{effect.name} was denied{because}")
+    if origin == "live" and effect.access == "write":
+        recorder.sync()
+    try:
+        if origin == "live":
+            result = await effect.execute()
+        elif origin == "injected":
+            raise Injected(f"{effect.name} was made to fail{because}")
+        elif origin == "denied":
+            raise Refused(f"The user denied this call, so it was not run{because}")
+    except Exception as error:
+        _finish(span, recorder, error=recorder.failure(error), origin=origin)
+        raise
+    _finish(span, recorder, result=recorder.encode(effect.stored(result)), origin=origin)
+    return result
+
+
+_ORIGINS: dict[str, Origin] = {
+    "run": "live",
+    "supply": "supplied",
+    "fail": "injected",
+    "deny": "denied",
+}
+
+
+def _finish(span: Span, recorder: Recorder, **outcome: Any) -> None:
+    recorder.emit(EffectFinished, span.id, usage=span.usage, files=span.files, **outcome)
+
+
+async def _ask_gate(effect: Effect, span: Span, by: str, recorder: Recorder) -> Verdict | None:
+    session = span.session
+    gate = session.gate = session.gate or Gate()
+    reason: HoldReason | None
+    if verdict := gate.settled(span.id, effect.kind, effect.name):
+        return verdict
+    if span.past and effect.access == "write" and span.past.may_have_run():
+        reason = "in doubt"
+    elif effect.holdable:
+        reason = gate.reason(effect.kind, effect.name, effect.access, effect.approval)
+    else:
+        reason = None
+    if reason is None:
+        # An earlier attempt may have ended on a hold; the journal must show that this one ran.
+        return Verdict() if span.past and span.past.node.noted(Held) else None
+    recorder.emit(Held, span.id, reason=reason)
+    call = HeldCall(
+        id=span.id,
+        reason=reason,
+        kind=effect.kind,
+        name=effect.name,
+        arguments=effect.request(),
+        access=effect.access,
+        step=span.step,
+        by=by,
+        check=lambda verdict: _apply(effect, verdict),
+    )
+    with session.waiting():
+        verdict = await (session.operator or Console.shared()).decide(call)
+    if verdict.always and verdict.action == "run":
+        gate.allowed.add(effect.name)
+    return verdict
+
+
+def _apply(effect: Effect, verdict: Verdict) -> tuple[Effect, Any]:
+    """Give the call as a verdict leaves it, and the result that the verdict supplies."""
+    if verdict.action == "supply":
+        return effect, effect.adopt(verdict.result)
+    return effect if verdict.arguments is None else effect.edit(verdict.arguments), None
+
+
+def _fit(effect: Effect, verdict: Verdict) -> tuple[Effect, Any]:
+    try:
+        return _apply(effect, verdict)
+    except ValueError as error:
+        raise Unreplayable(f"What was given for {effect.name} does not fit it: {error}") from None
+
+
+class _Value(Effect):
+    kind = "value"
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self.name = getattr(function, "__name__", type(function).__name__)
+        self._function = function
+        self._arguments = arguments
+
+    def request(self) -> dict[str, Any]:
+        return {"arguments": list(self._arguments)} if self._arguments else {}
+
+    async def execute(self) -> Any:
+        value = self._function(*self._arguments)
+        return await value if inspect.isawaitable(value) else value
+
+    def declared(self) -> Iterable[object]:
+        return [self._function]
+
+
+@overload
+async def recorded(function: Callable[..., Awaitable[T]], /, *arguments: Any) -> T: ...
+@overload
+async def recorded(function: Callable[..., T], /, *arguments: Any) -> T: ...
+async def recorded(function: Callable[..., Any], /, *arguments: Any) -> Any:
+    """Call a function whose value a replay must repeat: `await recorded(time.time)`."""
+    return await perform(_Value(function, arguments))

@@ -1,0 +1,150 @@
+"""Turns what happens into events: first into the journal, then to each listener."""
+
+import hashlib
+import linecache
+import logging
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from amphitui.effects import failures
+from amphitui.effects.halts import JournalFailed
+from amphitui.trace import codec
+from amphitui.trace.events import (
+    ROOT,
+    ContextChanged,
+    EffectFinished,
+    Encoded,
+    Event,
+    Failure,
+    Listener,
+    Packed,
+    RunFinished,
+    RunResumed,
+    SourceRead,
+    Streamed,
+)
+from amphitui.trace.journal import Journal, TooLong
+from amphitui.trace.packing import Packer
+from amphitui.trace.tags import Tags
+
+LONGEST_SOURCE = 2**18
+LARGEST_CONTEXT = 2**20
+
+
+def source_digest(text: str) -> str:
+    """Identify a source file by its text, whatever its encoding and line endings."""
+    lines = text.replace("\r\n", "\n").rstrip("\n")
+    return hashlib.sha256(lines.encode("utf-8", "backslashreplace")).hexdigest()[:16]
+
+
+class Recorder:
+    def __init__(
+        self,
+        tags: Tags,
+        journal: Journal | None = None,
+        listeners: Iterable[Listener] = (),
+        *,
+        seq: int = 0,
+        model: str = "",
+    ) -> None:
+        """A `seq` above zero continues a journal that has that many events."""
+        self.tags = tags
+        self.journal = journal
+        self.listeners = list(listeners)
+        self.seq = seq
+        self.resuming = seq > 0
+        """Nothing new has happened yet, so the journal is still as it was found."""
+        self._model = model
+        self._packer = Packer()
+        self._paths: dict[str, str] = {}
+        self._contexts: bytes | None = b""
+        self._broken = ""
+
+    def emit(self, kind: type[Event], id: str, /, **fields: Any) -> None:
+        self._begin()
+        event = kind(self.seq, time.time(), id, **fields)
+        if self.journal is not None and not self._broken:
+            event = self._append(self.journal, event)
+        if self._broken and kind is not RunFinished:
+            raise JournalFailed(self._broken)
+        self.seq += 1
+        self._tell(event)
+
+    def stream(self, id: str, text: str, *, reasoning: bool = False) -> None:
+        self._tell(Streamed(self.seq, time.time(), id, self.text(text), reasoning))
+
+    def sync(self) -> None:
+        if self.journal is not None:
+            try:
+                self.journal.sync()
+            except OSError as error:
+                self._break(self.journal, error.strerror)
+                raise JournalFailed(self._broken) from error
+
+    def encode(self, value: object) -> Encoded:
+        return codec.encode(value, self.tags)
+
+    def text(self, text: str) -> str:
+        return codec.storable(self.tags.hide(text))
+
+    def failure(self, error: BaseException) -> Failure:
+        return failures.record(error, self.tags)
+
+    def pack(self, series: str, json: bytes) -> Packed:
+        """Pack a text for the very next event."""
+        self._begin()
+        return self._packer.pack(series, self.seq, json.decode())
+
+    def place(self, filename: str, line: int) -> str:
+        """Name a source line for the next event, storing its file the first time."""
+        if filename not in self._paths:
+            path = self._paths[filename] = self.text(filename)
+            text = "".join(linecache.getlines(filename))
+            kept = self.text(text) if len(text) <= LONGEST_SOURCE else ""
+            self.emit(SourceRead, ROOT, path=path, digest=source_digest(text), text=kept)
+        return f"{self._paths[filename]}:{line}"
+
+    def contexts(self, fields: dict[str, dict[str, Any]]) -> None:
+        """Store the contexts' fields if they have changed, until they grow too large to."""
+        if self._contexts is None or not (self._contexts or any(fields.values())):
+            return
+        json = msgspec.json.encode(self.encode(fields))
+        if json != self._contexts:
+            self._contexts = json
+            if len(json) > LARGEST_CONTEXT:
+                self._contexts, json = None, b'{"context":"(over 1 MB, so no longer recorded)"}'
+            self.emit(ContextChanged, ROOT, packed=self.pack("", json))
+
+    def _begin(self) -> None:
+        if self.resuming:
+            self.resuming = False
+            self.emit(RunResumed, ROOT, model=self._model)
+
+    def _append(self, journal: Journal, event: Event) -> Event:
+        try:
+            journal.append(event)
+        except OSError as error:
+            self._break(journal, error.strerror)
+        except TooLong as error:
+            if isinstance(event, EffectFinished) and event.result is not None:
+                result = {"$": "repr", "type": "huge value", "v": f"(not stored: {error})"}
+                return self._append(journal, msgspec.structs.replace(event, result=result))
+            self._break(journal, str(error))
+        return event
+
+    def _break(self, journal: Journal, cause: str | None) -> None:
+        self._broken = (
+            f"Cannot write {journal.path}: {cause}. What was written is whole; "
+            "make room, then resume the run."
+        )
+
+    def _tell(self, event: Event) -> None:
+        for listener in self.listeners:
+            try:
+                listener(event)
+            except Exception:
+                self.listeners = [each for each in self.listeners if each is not listener]
+                logging.getLogger("amphitui").exception("A listener failed, and was dropped.")

@@ -1,0 +1,184 @@
+"""Matches what the code does now with what a recording says it did.
+
+Spans are matched by their order in their parent. Effects are matched by their request's digest
+and its repeat count, because concurrent chains of calls interleave differently on replay.
+"""
+
+import json
+from collections import Counter, deque
+from typing import Any
+
+from amphitui.effects import failures
+from amphitui.effects.classes import Classes
+from amphitui.effects.halts import Diverged, RecordingEnded, Unreplayable
+from amphitui.trace import codec
+from amphitui.trace.events import (
+    EffectKind,
+    EffectStarted,
+    Encoded,
+    Failure,
+    Held,
+    Released,
+    SpanKind,
+    SpanOpened,
+)
+from amphitui.trace.fold import Fold, Node
+from amphitui.trace.moment import name, role
+from amphitui.trace.tags import MissingSecret, Tags
+
+
+class Replay:
+    def __init__(self, fold: Fold, tags: Tags, classes: Classes, *, checking: bool) -> None:
+        self.fold = fold
+        self.tags = tags
+        self.classes = classes
+        self.checking = checking
+        """Nothing may run live, and what the code concludes must match too."""
+
+    def value(self, encoded: Encoded, node: Node) -> Any:
+        while True:
+            try:
+                return codec.decode(encoded, self.tags, self.classes.find)
+            except MissingSecret as missing:
+                self._do_without(str(missing), node)
+            except codec.Unrevivable as error:
+                raise Unreplayable(
+                    f"Cannot replay {_where(node)}: {error}. Have it return plain data, a model "
+                    f"or a dataclass, or declare it `local`; for now, fork at step {node.step}."
+                ) from None
+
+    def error(self, failure: Failure, node: Node) -> Exception:
+        self.value(failure.text, node)  # settles any secret that the text names
+        return failures.revive(failure, self.tags, self.classes.find)
+
+    def describe(self, title: str, request: Encoded = None) -> str:
+        """Lay a request out in short lines, so that a difference points at what changed."""
+        if request in (None, {}):
+            return title
+        text = json.dumps(codec.plain(request, self.tags), indent=2, ensure_ascii=False)
+        return f"{title}\n" + text.replace("\\n", "\\n\n")
+
+    def recorded(self, node: Node) -> str:
+        if isinstance(node.start, SpanOpened):
+            title = span_title(node.start.kind, name(node), role(node))
+            return self.describe(title, self.fold.request(node.call) if node.call else None)
+        return self.describe(f"{node.kind} {name(node)}", self.fold.request(node))
+
+    def _do_without(self, secret: str, node: Node) -> None:
+        stand_in = f"<the secret {secret}>"
+        if self.checking:
+            self.tags.learn(secret, stand_in)
+        if not self.checking or self.tags.hide(stand_in) != f"⟦secret:{secret}⟧":
+            raise Unreplayable(
+                f"Cannot replay {_where(node)}: it holds the secret {secret}, which is not known "
+                "now. Set it as it was, and try again."
+            ) from None
+
+
+class Past:
+    """What the recording holds for one open span or effect, and the code has not yet redone."""
+
+    def __init__(self, replay: Replay, node: Node) -> None:
+        self.replay = replay
+        self.node = node
+        self._spans = deque(c for c in node.children if isinstance(c.start, SpanOpened))
+        self._effects: dict[str, deque[Node]] = {}
+        for child in node.children:
+            if isinstance(child.start, EffectStarted):
+                self._effects.setdefault(child.start.digest, deque()).append(child)
+        # An unfinished effect starts again, so whatever it says this time is new.
+        notes = node.notes if isinstance(node.start, SpanOpened) else ()
+        self._notes = Counter[tuple[type, str]]((type(n), getattr(n, "stream", "")) for n in notes)
+
+    def has_note(self, kind: type, stream: str = "") -> bool:
+        """Claim a note; tell whether the recording already has it."""
+        self._notes[kind, stream] -= 1
+        return self.node.end is not None or self._notes[kind, stream] >= 0
+
+    def span(self, kind: SpanKind, label: str, its_role: str, source: str) -> "Past | None":
+        now = span_title(kind, label, its_role)
+        if not self._spans:
+            self._add(now, source)
+            return None
+        node = self._spans.popleft()
+        if span_title(node.kind, name(node), role(node)) != now:
+            raise self.diverged(node, now, source)
+        return Past(self.replay, node)
+
+    def effect(
+        self, kind: EffectKind, title: str, digest: str, request: Encoded, source: str
+    ) -> "Past | None":
+        if same := self._effects.get(digest):
+            return Past(self.replay, same.popleft())
+        now = self.replay.describe(title, request)
+        others = [node for node in self._unclaimed() if node.kind == kind]
+        # Only a step's calls and a round's tool calls are made in a fixed order. Elsewhere, what
+        # is still unclaimed may belong to another chain that has yet to catch up.
+        ordered = self.node.kind == "step" or (self.node.kind, kind) == ("round", "tool")
+        finished = [node for node in others if node.end]
+        if finished and (self.replay.checking or self.node.end):
+            raise self.diverged(finished[0], now, source)
+        if others and ordered:
+            raise self.diverged(others[0], now, source)
+        self._add(now, source)
+        return None
+
+    def close(self, value: Encoded, error: Failure | None, source: str) -> None:
+        """Check that a span ends as it did."""
+        now = f"fails: {error.type}: {error.text}" if error else "ends"
+        left = [*self._spans, *(node for node in self._unclaimed() if node.end)]
+        if left:
+            first = min(left, key=lambda node: node.start.seq)
+            raise self.diverged(first, f"(the {self.node.kind} {now})", source)
+        end = self.node.end
+        if end is None:
+            return
+        was = f"fails: {end.error.type}: {end.error.text}" if end.error else "ends"
+        if self.replay.checking and not (error or end.error):
+            was, now = (self.replay.describe("gives", v) for v in (getattr(end, "value", 0), value))
+        elif error and end.error and error.type == end.error.type:
+            return
+        if was != now:
+            raise Diverged(step=self.node.step, source=source, recorded=was, now=now, seq=end.seq)
+
+    def may_have_run(self) -> bool:
+        """Tell whether an unfinished call could have got past the gate."""
+        holds = self.node.noted(Held)
+        let_through = any(note.action == "run" for note in self.node.noted(Released))
+        return let_through or not holds or holds[0].reason == "in doubt"
+
+    def edited_arguments(self) -> dict[str, Any] | None:
+        edits = [note.arguments for note in self.node.noted(Released) if note.arguments is not None]
+        return self.replay.value(edits[-1], self.node) if edits else None
+
+    def diverged(self, node: Node, now: str, source: str) -> Diverged:
+        recorded = self.replay.recorded(node)
+        return Diverged(
+            step=node.step, source=source, recorded=recorded, now=now, seq=node.start.seq
+        )
+
+    def _unclaimed(self) -> list[Node]:
+        nodes = (node for same in self._effects.values() for node in same)
+        return sorted(nodes, key=lambda node: node.start.seq)
+
+    def _add(self, now: str, source: str) -> None:
+        """Allow something that the recording lacks, if the recording was cut short here."""
+        node = self.node
+        if node.end is not None:
+            step = node.step or len(self.replay.fold.steps) + 1
+            was = f"(the {node.kind} {'fails' if node.end.error else 'ends'})"
+            # A workflow whose own code failed noted that just before it closed.
+            failed = node.kind == "workflow" and node.end.error and node.notes
+            seq = node.notes[-1].seq if failed else node.end.seq
+            raise Diverged(step=step, source=source, recorded=was, now=now, seq=seq)
+        if self.replay.checking:
+            raise RecordingEnded("The recording ends here.")
+
+
+def span_title(kind: str, label: str, its_role: str) -> str:
+    # A think's role is its worker's class, which may be renamed without changing anything.
+    return " ".join(filter(None, [kind, label or its_role]))
+
+
+def _where(node: Node) -> str:
+    return f"{name(node)} at step {node.step}" if node.step else name(node)

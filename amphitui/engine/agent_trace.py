@@ -1,0 +1,201 @@
+"""`trace.json`: the flat trace of the original, kept for the programs that read it.
+
+`history` comes last in the file, so a step is added by overwriting the closing brackets. A step
+costs the same however many came before, and the file parses after a kill.
+"""
+
+import hashlib
+import json
+import math
+import os
+import time
+from datetime import datetime
+from enum import Enum
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+from pydantic import BaseModel, Field
+
+from amphitui.core.primitives import HumanCall, LLMCall
+from amphitui.core.records import ActionResult, Strict, ThinkResult
+from amphitui.effects.halts import JournalFailed
+from amphitui.trace.codec import DEEPEST, storable
+from amphitui.trace.store import TRACE_JSON, PathLike
+from amphitui.trace.tags import Tags
+
+_CLOSING = b"\n  ]\n}\n"
+
+
+class StepOutputType(str, Enum):  # noqa: UP042 - StrEnum would change str() for existing programs
+    TOOL_CALLS = "tool_calls"
+    CONTENT_ONLY = "content_only"
+    LLM_CALL = "llm_call"
+    THINK_AGENT = "think_agent"
+    HUMAN_CALL = "human_call"
+    ENTER_AGENT = "enter_agent"
+
+
+class RecordedToolCall(Strict):
+    tool_id: str | None = None
+    tool_name: str
+    tool_arguments: dict[str, Any]
+    tool_result: Any
+    success: bool = True
+    error: str | None = None
+
+
+class TraceStep(Strict):
+    name: str
+    step_content: str
+    tool_calls: list[RecordedToolCall] = Field(default_factory=list)
+    observation: str | None = None
+    observation_hash: str | None = None
+    output_type: StepOutputType = StepOutputType.TOOL_CALLS
+    structured_output: dict[str, Any] | None = None
+    structured_output_class: str | None = None
+    llm_call_protocol: str | None = None
+    think_agent_name: str | None = None
+
+
+_BLANK: dict[str, Any] = dict.fromkeys(TraceStep.model_fields)
+_BLANK |= {"name": "", "step_content": "", "tool_calls": [], "output_type": "tool_calls"}
+
+
+class AgentTrace:
+    def __init__(self, workdir: PathLike | None = None) -> None:
+        """`workdir` is the run's own folder. With none, the trace stays in memory."""
+        self.tags = Tags()
+        """The secrets to keep out of the file."""
+        self._path = None if workdir is None else Path(workdir, TRACE_JSON)
+        self._goal = ""
+        self._metadata: dict[str, Any] = {}
+        self._steps: list[dict[str, Any]] = []
+        self._file: BinaryIO | None = None
+
+    def begin_run(self, goal: str = "", **metadata: Any) -> None:
+        self._goal = goal
+        self._metadata = metadata | _stamp("start_time", metadata)
+        self._rewrite()
+
+    def record_step(self, step: dict[str, Any]) -> None:
+        self._steps.append(step := _BLANK | {k: v for k, v in step.items() if k in _BLANK})
+        if self._file is None:
+            return self._rewrite()
+        comma = b"," * (len(self._steps) > 1)
+        try:
+            self._file.seek(-len(_CLOSING), os.SEEK_END)
+            self._file.write(comma + self._indented(step, 4) + _CLOSING)
+        except OSError as error:
+            self._steps.pop()
+            raise JournalFailed(f"Cannot write {self._path}: {error.strerror}.") from error
+        return None
+
+    def end_run(self, **metadata: Any) -> None:
+        self._metadata |= _stamp("end_time", metadata) | metadata
+        self._metadata["cost_time"] = round(self._metadata.get("spent_time", 0.0), 3)
+        self._rewrite(keep_open=False)
+
+    def build(self) -> dict[str, Any]:
+        history = [TraceStep(**step) for step in self._steps]
+        return {"goal": self._goal, "metadata": dict(self._metadata), "history": history}
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole trace; the file is replaced at once, never left half written."""
+        path = Path(path)
+        head = self._indented({"goal": self._goal, "metadata": self._metadata}, 0)[1:-2]
+        steps = b",".join(self._indented(step, 4) for step in self._steps)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f"{path.name}.tmp")
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(head + b',\n  "history": [' + steps + _CLOSING)
+        draft.replace(path)
+
+    @staticmethod
+    def load(path: PathLike) -> Any:
+        return json.loads(Path(path).read_bytes())
+
+    def acted(
+        self, name: str, seen: Any, decision: ThinkResult, action: ActionResult | None
+    ) -> None:
+        calls = [dict(vars(each)) for each in action.results] if action else []
+        kind = "tool_calls" if calls else "content_only"
+        self._add(name, kind, decision.step_content, seen, tool_calls=calls)
+
+    def asked(self, call: HumanCall | LLMCall, reply: Any, error: str | None = None) -> None:
+        failed = {"error": error} if error else {}
+        if isinstance(call, HumanCall):
+            label = f"HumanCall(channel={call.channel})"
+            output = {"channel": call.channel, "response": _brief(reply), **failed}
+            return self._add(
+                "human_call", "human_call", label, call.prompt, structured_output=output
+            )
+        kind = type(reply)
+        module = "" if kind.__module__ == "builtins" else f"{kind.__module__}."
+        fields = reply.model_dump() if isinstance(reply, BaseModel) else {"__value__": reply}
+        return self._add(
+            "llm_call",
+            "llm_call",
+            f"LLMCall({call.protocol})",
+            call.prompt,
+            structured_output=fields | failed,
+            structured_output_class=module + kind.__qualname__,
+            llm_call_protocol=call.protocol,
+        )
+
+    def entered(self, goal: str, result: Any) -> None:
+        output = {"goal": goal, "result": _brief(result)}
+        self._add("enter_agent", "enter_agent", "EnterAgent", None, structured_output=output)
+
+    def delegated(self, name: str, goal: Any, result: Any, **outcome: Any) -> None:
+        """`outcome` has `exit_code`, `completion_signal`, `worker_class` and `agent_class`."""
+        output = {"goal": goal, "result": _brief(result), **outcome}
+        more = {"structured_output": output, "think_agent_name": name}
+        self._add("think_agent", "think_agent", f"ThinkAgent({name})", None, **more)
+
+    def _add(self, name: str, kind: str, content: str, seen: Any, **more: Any) -> None:
+        if seen is not None:
+            text = json.dumps(self._plain(seen), sort_keys=True)
+            more["observation"] = str(seen)
+            more["observation_hash"] = hashlib.sha256(text.encode()).hexdigest()[:16]
+        self.record_step({"name": name, "output_type": kind, "step_content": content, **more})
+
+    def _rewrite(self, *, keep_open: bool = True) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
+        if self._path is not None:
+            self.save(self._path)
+            self._file = self._path.open("r+b", buffering=0) if keep_open else None
+
+    def _indented(self, value: Any, margin: int) -> bytes:
+        text = msgspec.json.format(msgspec.json.encode(self._plain(value)), indent=2)
+        return (b"\n" + text).replace(b"\n", b"\n" + b" " * margin)
+
+    def _plain(self, value: Any, around: tuple[int, ...] = ()) -> Any:
+        if value is None or type(value) in (bool, int):
+            return value
+        if isinstance(value, float) and math.isfinite(value):
+            return float(value)
+        if isinstance(value, Enum):
+            return self._plain(value.value, around)
+        if isinstance(value, dict | list | tuple | BaseModel):
+            if len(around) > DEEPEST or id(value) in around:
+                return "..."
+            around = (*around, id(value))
+            if isinstance(value, list | tuple):
+                return [self._plain(item, around) for item in value]
+            return {self._text(k): self._plain(item, around) for k, item in dict(value).items()}
+        return self._text(value)
+
+    def _text(self, value: object) -> str:
+        return storable(self.tags.show(self.tags.hide(str(value))))
+
+
+def _stamp(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    moment = given.get(name) or time.time()
+    return {name: moment, f"{name}_iso": datetime.fromtimestamp(moment).isoformat("T", "seconds")}
+
+
+def _brief(value: Any) -> str | None:
+    return None if value is None else " ".join(str(value).split())[:2000]

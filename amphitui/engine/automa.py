@@ -1,0 +1,249 @@
+"""`AmphibiousAutoma`: one class that holds a workflow and the agent that backs it up."""
+
+import concurrent.futures
+import inspect
+import os
+import sys
+import time
+import typing
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from amphitui.core.context import Context, OTAContext
+from amphitui.core.primitives import Steps
+from amphitui.core.records import ActionResult
+from amphitui.effects.llm_proxy import LlmProxy, unwrap
+from amphitui.effects.meter import Budget
+from amphitui.engine import calls, rules
+from amphitui.engine.agent_trace import AgentTrace
+from amphitui.engine.episodes import Episode
+from amphitui.engine.launch import launch
+from amphitui.engine.rules import RunMode
+from amphitui.engine.setup import pending_setup
+from amphitui.engine.state import Run, current_run
+from amphitui.engine.workflow import Workflow
+from amphitui.trace.events import Listener
+from amphitui.trace.store import PathLike
+
+OTA = TypeVar("OTA", bound=OTAContext)
+Big = TypeVar("Big", bound=Context)
+
+_GENERATORS = "on_workflow", "on_agent", *rules.HOOKS
+
+
+class AmphibiousAutoma(Generic[OTA, Big]):
+    """Subclass `AmphibiousAutoma[Tools, Context]`; override `on_workflow`, `on_agent` or both.
+
+    An instance holds only its configuration and its latest run, so it may run any number at once.
+    """
+
+    ota_class: ClassVar[Any] = OTA  # type: ignore[misc]
+    context_class: ClassVar[Any] = Big  # type: ignore[misc]
+    name = ""
+    thread_pool: concurrent.futures.Executor | None = None
+    _verbose = _verbose_hook = False
+    _latest: Run | None = None
+
+    def __init__(
+        self,
+        name: str | None = None,
+        thread_pool: concurrent.futures.Executor | None = None,
+        running_options: Any = None,
+        verbose: bool = False,
+        verbose_hook: bool = False,
+    ) -> None:
+        """`running_options` is accepted for programs written for the original, and not used."""
+        self.name = name or f"{type(self).__name__}-{os.urandom(4).hex()}"
+        self.thread_pool = thread_pool
+        self._verbose = verbose
+        self._verbose_hook = verbose_hook
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.ota_class = _context_class(cls, "ota_class", OTAContext)
+        cls.context_class = _context_class(cls, "context_class", Context)
+        for name in _GENERATORS:
+            if not inspect.isasyncgenfunction(inspect.unwrap(getattr(cls, name))):
+                raise TypeError(
+                    f"{cls.__name__}.{name} must be an async generator: `async def` with `yield`. "
+                    "To give a value, `yield RETURN(value)`."
+                )
+
+    async def on_workflow(self, ota_context: OTA, context: Any = None) -> Steps:
+        """Yield `ActionCall`, `HumanCall`, `LLMCall`, `EnterAgent` and `RETURN`."""
+        return
+        yield
+
+    async def on_agent(self, ota_context: OTA, context: Any = None) -> Steps:
+        """Yield `ThinkUnit`, `ThinkAgent` and `RETURN`."""
+        return
+        yield
+
+    async def observation(self, ota_context: OTA, context: Any = None) -> Steps:
+        """Runs as each round opens. A `RETURN` value becomes its observation."""
+        return
+        yield
+
+    async def before_action(self, ota_context: OTA, context: Any = None) -> Steps:
+        """Runs before the tools. A `RETURN` value replaces the decision."""
+        return
+        yield
+
+    async def after_action(self, ota_context: OTA, context: Any = None) -> Steps:
+        """Runs after the tools, whether or not they succeeded."""
+        return
+        yield
+
+    async def action_tool_call(self, ota_context: OTA, context: Any = None) -> ActionResult:
+        """Run the calls of the latest decision."""
+        return await calls.act(ota_context)
+
+    async def arun(
+        self,
+        *,
+        user_input: Any = "",
+        llm: Any = None,
+        context: Big | None = None,
+        ota_context: OTA | None = None,
+        mode: RunMode | str | None = RunMode.AUTO,
+        max_consecutive_fallbacks: int = 1,
+        trace: bool = False,
+        workdir: PathLike | None = None,
+        budget: Budget | None = None,
+    ) -> str:
+        """Run to the end, and give the answer as text; `final_value` has the value itself."""
+        overrides = self._overrides()
+        ota = _checked(ota_context, self.ota_class, "ota_context", user_input=user_input)
+        run = self._latest = Run(
+            agent=self,
+            mode=rules.resolve(mode, type(self).__name__, set(overrides)),
+            limit=max_consecutive_fallbacks,
+            llm=unwrap(llm),
+            context=_checked(context, self.context_class, "context"),
+            ota=ota,
+            overrides=overrides,
+        )
+
+        async def body() -> str:
+            if run.mode is RunMode.AGENT:
+                value, last = await Episode(run, "main", ota).play(), ota
+            else:
+                workflow = Workflow(run)
+                value = await workflow.play()
+                last = workflow.takeover.ota if workflow.takeover else ota
+            run.value = run.value if value is None else value
+            return str(last.summary() if run.value is None else run.value)
+
+        progress = self._progress() if self._verbose and not pending_setup.get() else None
+        try:
+            return await launch(
+                run, body, trace=trace, workdir=workdir, budget=budget, progress=progress
+            )
+        except BaseException:
+            run.value = None
+            raise
+
+    def modes(self) -> list[RunMode]:
+        """List the modes that this agent can run in; AUTO takes the first."""
+        overridden = self._overrides().keys()
+        return [mode for mode, needed in rules.TEMPLATES.items() if overridden >= set(needed)]
+
+    @property
+    def ota_ctx(self) -> OTA:
+        """The OTA context of the episode in progress; after a run, that of the run."""
+        return typing.cast(OTA, (run := self._run()) and run.ota)
+
+    @property
+    def ctx(self) -> Big:
+        return typing.cast(Big, (run := self._run()) and run.context)
+
+    @property
+    def llm(self) -> Any:
+        """The run's model, or `None` outside a run. In a recorded run its calls are recorded."""
+        run = self._run()
+        if run is None or run.ended is not None or run.llm is None:
+            return None
+        return LlmProxy(run.llm) if run.session.recorder else run.llm
+
+    @property
+    def final_value(self) -> Any:
+        """What the latest run gave to `RETURN`, or else its last finishing think."""
+        return (run := self._run()) and run.value
+
+    @property
+    def final_answer(self) -> str | None:
+        return None if self.final_value is None else str(self.final_value)
+
+    @property
+    def spent_tokens(self) -> int:
+        return run.meter.tokens if (run := self._run()) else 0
+
+    @property
+    def spent_cost(self) -> float | None:
+        """US dollars, or `None` when the usage or the price of any call is unknown."""
+        return run.meter.cost if (run := self._run()) else 0.0
+
+    @property
+    def spent_time(self) -> float:
+        return (run.ended or time.monotonic()) - run.started if (run := self._run()) else 0.0
+
+    @property
+    def run_folder(self) -> Path | None:
+        """Where the latest run was saved, if it had a `workdir`."""
+        return run.folder if (run := self._run()) else None
+
+    @property
+    def _agent_trace(self) -> AgentTrace | None:
+        return run.trace if (run := self._run()) else None
+
+    def _run(self) -> Run | None:
+        """Find the run of this agent that the caller is inside, else its latest."""
+        run = current_run.get()
+        while run is not None and run.agent is not self:
+            run = run.outer
+        return run or self._latest
+
+    def _overrides(self) -> dict[str, Any]:
+        methods = {name: getattr(self, name) for name in (*_GENERATORS, "action_tool_call")}
+        return {
+            name: method
+            for name, method in methods.items()
+            if getattr(method, "__func__", None) is not getattr(AmphibiousAutoma, name)
+        }
+
+    def _progress(self) -> Listener:
+        from amphitui.show.transcript import Progress
+
+        return Progress(lambda line: print(line, file=sys.stdout), hooks=self._verbose_hook)
+
+
+def _checked(given: Any, kind: type, parameter: str, **fields: Any) -> Any:
+    if given is None:
+        return kind(**fields)
+    if not isinstance(given, kind):
+        raise ValueError(f"{parameter} must be a {kind.__name__}, not a {type(given).__name__}.")
+    return given
+
+
+def _context_class(cls: type, attribute: str, bound: type) -> Any:
+    """Find what a class's bases give for one type parameter; the most specific wins."""
+    found: Any = None
+    for base in vars(cls).get("__orig_bases__", cls.__bases__):
+        origin = typing.get_origin(base) or base
+        if not issubclass(origin, AmphibiousAutoma):
+            continue
+        given = getattr(origin, attribute)
+        if isinstance(given, TypeVar):
+            parameters = getattr(origin, "__parameters__", ())
+            given = dict(zip(parameters, typing.get_args(base), strict=False)).get(given)
+        narrows = isinstance(given, type) and (
+            not isinstance(found, type) or issubclass(given, found)
+        )
+        if found is None or narrows:
+            found = given
+    if isinstance(found, TypeVar) or (isinstance(found, type) and issubclass(found, bound)):
+        return found
+    raise TypeError(
+        f"{cls.__name__} must name an OTAContext type and a Context type, in that order: "
+        f"class {cls.__name__}(AmphibiousAutoma[OTAContext, Context])"
+    )

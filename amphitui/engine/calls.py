@@ -1,0 +1,114 @@
+"""The three calls that code can make, and the act of a round, without any hooks."""
+
+from typing import Any
+
+from amphitui.core.channels import ask_human
+from amphitui.core.context import OTAContext
+from amphitui.core.decisions import step_call
+from amphitui.core.primitives import ActionCall, HumanCall, LLMCall
+from amphitui.core.records import (
+    ActionResult,
+    ActionStepResult,
+    StepToolCall,
+    ThinkResult,
+    ToolResult,
+)
+from amphitui.core.signature import BadArguments
+from amphitui.core.tool import call_tool, find_tool, refuse
+from amphitui.effects.failures import error_text
+from amphitui.effects.span import current_span
+from amphitui.effects.tasks import join
+from amphitui.engine.state import Run
+from amphitui.model.messages import Message, Response
+
+_METHODS = {
+    "chat": "achat",
+    "structure_output": "astructured_output",
+    "tool_selector": "aselect_tool",
+}
+
+
+class ToolFailed(RuntimeError):
+    """A tool that code called has failed. The tool's own exception is the cause."""
+
+
+async def act(ota: OTAContext) -> ActionResult:
+    """Run the latest decision's calls at once. A failure is a result, and the order is kept."""
+    decision = ota.think_result
+    calls = decision.tool_calls if decision is not None else []
+    if len(calls) == 1:
+        return ActionResult(results=[await _attempt(ota, calls[0])])
+    return ActionResult(results=await join(_attempt(ota, call) for call in calls))
+
+
+async def _attempt(ota: OTAContext, call: StepToolCall) -> ActionStepResult:
+    name, arguments, result, problem = call.tool, call.arguments, None, None
+    try:
+        if call.error:
+            await refuse(name, arguments, BadArguments(call.error))
+        result = await call_tool(ota.tools, name, arguments)
+    except Exception as error:
+        problem = error_text(error)
+        if span := current_span.get(None):
+            span.cause = error
+    return ActionStepResult(
+        tool_id=call.call_id,
+        tool_name=name,
+        tool_arguments=arguments,
+        tool_result=result,
+        success=problem is None,
+        error=problem,
+    )
+
+
+def decision_for(call: ActionCall, ota: OTAContext) -> ThinkResult:
+    """Put a workflow's call in the form of a model's decision, which is what hooks expect."""
+    arguments = call.tool_args
+    if call.description:
+        spec = find_tool(ota.tools, call.tool_name)
+        if spec and "description" in spec.tool_parameters.get("properties", ()):
+            arguments = {**arguments, "description": call.description}
+    calls = [step_call(call.tool_name, arguments)]
+    return ThinkResult(step_content=call.description, tool_calls=calls)
+
+
+def replies(action: ActionResult) -> list[ToolResult]:
+    """Give what code receives for an `ActionCall`, or raise if a tool failed."""
+    received = []
+    for each in action.results:
+        if not each.success:
+            raise ToolFailed(f"{each.tool_name} failed: {each.error}") from current_span.get().cause
+        received.append(ToolResult(each.tool_name, each.tool_arguments, each.tool_result))
+    return received
+
+
+async def ask(run: Run, call: HumanCall | LLMCall) -> Any:
+    try:
+        if isinstance(call, HumanCall):
+            reply = await ask_human(call.prompt, call.channel)
+        else:
+            reply = await _ask_model(run, call)
+    except Exception as error:
+        if run.trace:
+            run.trace.asked(call, None, error_text(error))
+        raise
+    if run.trace:
+        run.trace.asked(call, reply)
+    return reply
+
+
+async def _ask_model(run: Run, call: LLMCall) -> Any:
+    llm = run.model(f"LLMCall.{call.protocol}")
+    method = getattr(llm, _METHODS[call.protocol], None)
+    if method is None:
+        raise TypeError(
+            f"LLMCall.{call.protocol} needs a model with {_METHODS[call.protocol]}(), which "
+            f"{type(run.llm).__name__} lacks."
+        )
+    messages = [*(call.history or ()), Message.from_text(call.prompt)]
+    if call.protocol != "chat":
+        return await method(messages, call.constraint or call.tools)
+    reply = await method(messages)
+    if isinstance(reply, Response):
+        return reply.message.content if reply.message else ""
+    return str(reply)

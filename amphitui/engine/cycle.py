@@ -1,0 +1,128 @@
+"""Observe and act, with their hooks. Workflow steps, model rounds and bridged calls all use these.
+
+A worker's hook comes first, and the agent's runs only if that gives `_DELEGATE` or `None`. The
+calls that a hook yields run no hooks themselves.
+"""
+
+import inspect
+from typing import Any
+
+from amphitui.core.decisions import decide
+from amphitui.core.primitives import ActionCall, Call
+from amphitui.core.records import ActionResult, OTARecord, ThinkResult
+from amphitui.core.worker import _DELEGATE, Worker
+from amphitui.effects.recorder import Recorder
+from amphitui.effects.span import Place, Span, current_span
+from amphitui.engine import calls
+from amphitui.engine.drive import drive
+from amphitui.engine.rules import HOOKS, Scope
+from amphitui.engine.state import Run
+from amphitui.trace import events
+
+
+class Cycle:
+    """The hooks in force for one thinker: the workflow, or a worker."""
+
+    def __init__(self, run: Run, worker: Worker | None = None) -> None:
+        self._run = run
+        self._name = type(worker).__name__ if worker else "workflow"
+        self._hooks: dict[str, list[Any]] = {}
+        for name in HOOKS:
+            own = getattr(worker, name, None)
+            if getattr(own, "__func__", None) is getattr(Worker, name):
+                own = None
+            if hooks := [hook for hook in (own, run.overrides.get(name)) if hook]:
+                self._hooks[name] = hooks
+
+    async def observe(self, span: Span, carried: Any = None) -> None:
+        """Open a round. `carried` is its observation unless a hook gives another."""
+        run = self._run
+        run.ota.open_record()
+        if carried is not None:
+            run.ota.obs_result = carried
+        if "observation" in self._hooks:
+            if (seen := await self._call("observation")) is not None:
+                run.ota.obs_result = seen
+            if (recorder := run.session.recorder) and run.ota.obs_result is not carried:
+                span.note(events.Observed, value=recorder.encode(run.ota.obs_result))
+
+    def decided(self, span: Span, decision: ThinkResult) -> None:
+        """Take a thinker's decision for the round in progress."""
+        run = self._run
+        run.ota._current_record().think_result = decision
+        if span.kind == "round":
+            if recorder := run.session.recorder:
+                span.note(events.Decided, **_told(decision, recorder))
+            if run.trace and not decision.tool_calls:
+                run.trace.acted(self._name, run.ota.obs_result, decision, None)
+
+    async def act(self, span: Span) -> ActionResult:
+        run, ota = self._run, self._run.ota
+        if "before_action" in self._hooks:
+            await self._review(span)
+        record = ota._current_record()
+        span.chosen = span.kind == "round"
+        try:
+            action = record.action_result = await self._execute()
+        finally:
+            span.chosen = False
+        if run.trace:
+            run.trace.acted(self._name, record.observation_result, record.think_result, action)
+        if "after_action" in self._hooks:
+            await self._call("after_action")
+        return action
+
+    async def _execute(self) -> ActionResult:
+        run = self._run
+        override = run.overrides.get("action_tool_call")
+        return await (override(run.ota, run.context) if override else calls.act(run.ota))
+
+    async def _review(self, span: Span) -> None:
+        ota, recorder = self._run.ota, self._run.session.recorder
+        before = recorder and _told(ota.think_result, recorder)
+        if (replacement := await self._call("before_action")) is not None:
+            ota.think_result = decide(replacement)
+        if recorder and before != (after := _told(ota.think_result, recorder)):
+            span.note(events.Decided, **after, rewritten=True)
+
+    async def _call(self, name: str) -> Any:
+        run, span = self._run, current_span.get()
+        scope: Scope = "a hook" if run.agent is not None else "a hook of a unit with no agent"
+        by, place, span.by = span.by, span.place, name
+        try:
+            for hook in self._hooks[name]:
+                value = hook(run.ota, run.context)
+                if inspect.isasyncgen(value):
+                    value = await drive(run, value, scope, self._carry)
+                elif inspect.isawaitable(value):
+                    value = await value
+                if value is not None and value is not _DELEGATE:
+                    return value
+            return None
+        finally:
+            span.by, span.place = by, place
+
+    async def _carry(self, call: Call, place: Place | None) -> Any:
+        run, span = self._run, current_span.get()
+        span.place = place
+        if not isinstance(call, ActionCall):
+            return await calls.ask(run, call)
+        # The call gets a record of its own for a moment, so the round's is left as it was.
+        seen, decision, cause = run.ota.obs_result, calls.decision_for(call, run.ota), span.cause
+        run.ota.ota_record.append(OTARecord(observation_result=seen, think_result=decision))
+        try:
+            action = await self._execute()
+            if run.trace:
+                run.trace.acted("workflow", seen, decision, action)
+            return calls.replies(action)
+        finally:
+            run.ota.ota_record.pop()
+            span.cause = cause
+
+
+def _told(decision: ThinkResult, recorder: Recorder) -> dict[str, Any]:
+    chosen = tuple(
+        events.Call(recorder.text(c.tool), recorder.encode(c.arguments), recorder.text(c.call_id))
+        for c in decision.tool_calls
+    )
+    return {"text": recorder.text(decision.step_content), "calls": chosen}

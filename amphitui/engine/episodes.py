@@ -1,0 +1,93 @@
+"""An episode: one run of `on_agent`, in an OTA context of its own unless it is the whole run."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, Literal, TypeVar
+
+from amphitui.core.context import OTAContext
+from amphitui.core.primitives import ThinkAgent, ThinkUnit
+from amphitui.core.records import OTARecord
+from amphitui.effects.span import Place, Span, current_span
+from amphitui.engine.delegate import delegate
+from amphitui.engine.drive import drive
+from amphitui.engine.rounds import Thought, think
+from amphitui.engine.rules import Undeclared
+from amphitui.engine.state import Run
+from amphitui.engine.units import ThinkAgentDescriptor, ThinkUnitDescriptor
+
+D = TypeVar("D", ThinkUnitDescriptor, ThinkAgentDescriptor)
+Why = Literal["main", "entered", "recovery", "takeover"]
+
+
+def branch(ota: OTAContext, user_input: Any, records: list[OTARecord] | None = None) -> OTAContext:
+    """Make an episode's context, with the tools and custom fields of the one it starts from."""
+    fresh = {"user_input": user_input, "ota_record": records or [], "tools": list(ota.tools)}
+    return ota.model_copy(update=fresh)
+
+
+@contextlib.contextmanager
+def _inside(run: Run, ota: OTAContext) -> Iterator[None]:
+    outer, run.ota = run.ota, ota
+    try:
+        yield
+    finally:
+        run.ota = outer
+
+
+class Episode:
+    def __init__(self, run: Run, why: Why, ota: OTAContext) -> None:
+        self.ota = ota
+        self.last = Thought()
+        """How its latest think ended."""
+        self._run = run
+        self._why = why
+
+    @contextlib.contextmanager
+    def span(self) -> Iterator[Span]:
+        told = self.ota.user_input
+        span = current_span.get().open("agent", role=self._why, by="agent", text=told)
+        with span, _inside(self._run, self.ota):
+            yield span
+
+    async def drive(self) -> Any:
+        """Give `on_agent`'s `RETURN` value. Call this inside `span`."""
+        run = self._run
+        generator = run.overrides["on_agent"](self.ota, run.context)
+        return await drive(run, generator, "on_agent", self._carry)
+
+    async def play(self) -> Any:
+        with self.span() as span:
+            span.value = await self.drive()
+        return span.value
+
+    async def _carry(self, item: ThinkUnit | ThinkAgent, place: Place | None) -> str | None:
+        run, numbered = self._run, self._why in ("main", "takeover")
+        if isinstance(item, ThinkUnit):
+            unit = self._declared(item.name, ThinkUnitDescriptor, "think_unit")
+            tuned = unit.tuned(item.until, item.max_attempts)
+            self.last = await think(run, item.name, tuned, place, numbered)
+        else:
+            agent = self._declared(item.name, ThinkAgentDescriptor, "think_agent")
+            with _inside(run, self._errand(item, agent)):
+                self.last = await delegate(run, item.name, agent.worker, place, numbered)
+        if self.last.finished and self._why != "recovery":
+            run.value = self.last.text
+        return self.last.text
+
+    def _errand(self, item: ThinkAgent, agent: ThinkAgentDescriptor) -> OTAContext:
+        # An external agent that takes over must know what the workflow has already done.
+        known = list(self.ota.ota_record) if self._why == "takeover" else None
+        ota = branch(self.ota, self.ota.user_input if item.goal is None else item.goal, known)
+        exposed = agent.expose_tools if item.expose_tools is None else item.expose_tools
+        if exposed is not None:
+            ota.tools = [spec for spec in ota.tools if spec.tool_name in exposed]
+        return ota
+
+    def _declared(self, name: str, kind: type[D], declarer: str) -> D:
+        agent = self._run.agent
+        if isinstance(found := getattr(agent, name, None), kind):
+            return found
+        raise Undeclared(
+            f"{type(agent).__name__} has no {declarer} named {name!r}. "
+            f"Declare it in the class: {name} = {declarer}(...)"
+        )

@@ -1,0 +1,183 @@
+"""The start and end of a run: its session, its journal, and how it finished."""
+
+import asyncio
+import contextlib
+import dataclasses
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from amphitui.core.channels import current_agent
+from amphitui.effects.gate import Gate
+from amphitui.effects.halts import Diverged, Halt, JournalFailed
+from amphitui.effects.llm_proxy import StrayUsage
+from amphitui.effects.meter import Budget, Meter
+from amphitui.effects.recorder import Recorder
+from amphitui.effects.replay import Past, Replay
+from amphitui.effects.span import Session, Span, active_span, current_span
+from amphitui.engine import opening
+from amphitui.engine.agent_trace import AgentTrace
+from amphitui.engine.setup import Setup, pending_setup
+from amphitui.engine.state import Run, current_run
+from amphitui.model.protocols import model_name
+from amphitui.model.watch import watch
+from amphitui.trace.events import ROOT, Failure, Listener, RunFinished, Status
+from amphitui.trace.journal import JOURNAL, Journal
+from amphitui.trace.store import PathLike, create_folder
+
+Body = Callable[[], Awaitable[str]]
+
+_UNATTENDED = Setup()
+_STRAY_USAGE = StrayUsage()
+
+
+async def launch(
+    run: Run,
+    body: Body,
+    *,
+    trace: bool = False,
+    workdir: PathLike | None = None,
+    budget: Budget | None = None,
+    progress: Listener | None = None,
+) -> str:
+    """Do `body` as a run of its own, or as a child span if another run's code has started it."""
+    setup, outer = pending_setup.get(), active_span()
+    run.outer = current_run.get()
+    apart = setup or workdir is not None or budget or progress
+    run.nested = bool(outer and not apart and outer.session.thread == threading.get_ident())
+    tokens: list[Any] = [current_run.set(run), watch.set(_STRAY_USAGE)]
+    if setup is not None:
+        tokens.append(pending_setup.set(None))
+    if run.agent is not None:
+        tokens.append(current_agent.set(run.agent))
+    try:
+        if outer and run.nested:
+            run.session, run.meter = outer.session, Meter(outer.meter)
+            _begin_trace(run, trace)
+            with outer.open("run", type(run.agent).__name__, text=run.ota.user_input) as span:
+                span.meter = run.meter
+                answer: str = await body()
+                span.value = answer
+            return answer
+        setup = setup or _UNATTENDED
+        if budget or progress:
+            listeners = [*setup.listeners, *filter(None, [progress])]
+            setup = dataclasses.replace(setup, budget=budget or setup.budget, listeners=listeners)
+        return await _conduct(run, body, setup, trace, workdir)
+    finally:
+        run.ended = time.monotonic()
+        for token in tokens:
+            token.var.reset(token)
+        if run.trace:
+            with contextlib.suppress(OSError):  # the file stays as it was: whole, without an end
+                run.trace.end_run(spent_tokens=run.meter.tokens, spent_time=run.ended - run.started)
+
+
+async def _conduct(
+    run: Run, body: Body, setup: Setup, trace: bool, workdir: PathLike | None
+) -> str:
+    session = run.session = Session(None, setup.gate, setup.operator, setup.budget)
+    session.streaming, session.pool = setup.streaming, getattr(run.agent, "thread_pool", None)
+    run.meter = session.meter
+    root = Span(session, run.meter)
+    token = current_span.set(root)
+    try:
+        root = _open(run, root, setup, trace, workdir)
+        current_span.set(root)
+        try:
+            answer = await body()
+        finally:
+            await session.end()
+    except BaseException as error:
+        _finish(run, root, "", error)
+        raise
+    else:
+        _finish(run, root, answer, None)
+        return answer
+    finally:
+        session.ended = True
+        current_span.reset(token)
+        if session.recorder and session.recorder.journal:
+            session.recorder.journal.close()
+
+
+def _open(run: Run, root: Span, setup: Setup, trace: bool, workdir: PathLike | None) -> Span:
+    """Give the session a recorder, if anything needs one; give the root span to run in."""
+    session, recording, journal = run.session, setup.recording, None
+    if recording:
+        journal = recording.journal
+        run.folder = journal.path.parent if journal else None
+    elif (place := setup.workdir or workdir) is not None:
+        try:
+            run.folder = create_folder(place)
+            journal = Journal(run.folder / JOURNAL) if trace or setup.workdir else None
+        except OSError as error:
+            raise JournalFailed(f"Cannot save a run in {place}: {error.strerror}.") from error
+    if journal or recording or setup.listeners or setup.gate or setup.budget:
+        tags = opening.tags_for(run.agent, run.llm, [run.context, run.ota], setup.secrets)
+        listeners = [setup.gate, *setup.listeners] if setup.gate else setup.listeners
+        seq = len(recording.fold.events) if recording else 0
+        model = model_name(run.llm) if run.llm is not None else ""
+        recorder = session.recorder = Recorder(tags, journal, listeners, seq=seq, model=model)
+        if recording is None:
+            opening.announce(run, recorder, setup)
+        else:
+            classes = opening.classes_of(run.agent, type(run.context), type(run.ota))
+            replay = Replay(recording.fold, tags, classes, checking=journal is None)
+            root = Span(session, run.meter, past=Past(replay, recording.fold.root))
+            if recording.fold.started.approve_writes:
+                session.gate = session.gate or Gate()
+                session.gate.approve_writes = True
+    _begin_trace(run, trace)
+    return root
+
+
+def _begin_trace(run: Run, trace: bool) -> None:
+    if not trace:
+        return
+    run.trace = AgentTrace(run.folder)
+    if run.session.recorder:
+        run.trace.tags = run.session.recorder.tags
+    agent, context = type(run.agent), type(run.context)
+    run.trace.begin_run(
+        str(run.ota.user_input),
+        agent_class=f"{agent.__module__}.{agent.__qualname__}",
+        agent_name=run.agent.name,
+        context_class=f"{context.__module__}.{context.__qualname__}",
+        mode=run.mode.value,
+        run_id=run.folder.name if run.folder else None,
+        max_consecutive_fallbacks=run.limit,
+    )
+
+
+def _finish(run: Run, root: Span, answer: str, error: BaseException | None) -> None:
+    recorder = run.session.recorder
+    if recorder is None or not recorder.seq:
+        return
+    status: Status = "answered"
+    failure = None
+    if isinstance(error, asyncio.CancelledError | KeyboardInterrupt | GeneratorExit):
+        status, failure = "stopped", Failure("Stopped", "The run was stopped.")
+    elif error is not None:
+        status = error.status if isinstance(error, Halt) else "failed"
+        failure = recorder.failure(error)
+    if root.past is not None:
+        if status in ("answered", "failed"):
+            root.past.close(None, failure, "")
+            _check_answer(root.past, status, recorder.text(answer))
+        if recorder.journal is None or (recorder.resuming and status in ("stopped", "waiting")):
+            return  # a check writes nothing, and nor does a resume that got no further
+    # An answer that is text is its own value, and is not stored twice.
+    value = None if error or isinstance(run.value, str) else recorder.encode(run.value)
+    recorder.emit(
+        RunFinished, ROOT, status=status, answer=recorder.text(answer), value=value, error=failure
+    )
+
+
+def _check_answer(past: Past, status: str, answer: str) -> None:
+    last = past.replay.fold.events[-1]
+    if isinstance(last, RunFinished) and last.status in ("answered", "failed"):
+        was, now = f"{last.status} {last.answer}".strip(), f"{status} {answer}".strip()
+        if was != now:
+            raise Diverged(step=0, source="", recorded=was, now=now, seq=last.seq)

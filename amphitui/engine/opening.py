@@ -1,0 +1,99 @@
+"""What a journal needs to know about a run before its first step."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, SecretStr
+
+from amphitui.effects.classes import Classes
+from amphitui.effects.failures import is_users
+from amphitui.effects.llm_proxy import unwrap
+from amphitui.effects.recorder import Recorder
+from amphitui.engine.setup import Setup
+from amphitui.engine.state import Run
+from amphitui.model.protocols import model_name
+from amphitui.trace.codec import class_name, storable
+from amphitui.trace.events import FORMAT, ROOT, RunStarted, ToolInfo
+from amphitui.trace.tags import Tags, looks_secret
+
+
+def agent_file(agent: object) -> Path | None:
+    file = getattr(sys.modules.get(type(agent).__module__), "__file__", None)
+    return Path(file).absolute() if file else None
+
+
+def models(agent: object, llm: Any) -> list[Any]:
+    """List the run's model, then those that the agent's think units have of their own."""
+    members = (member for owner in type(agent).__mro__ for member in vars(owner).values())
+    own = (getattr(getattr(member, "worker", None), "_llm", None) for member in members)
+    return [unwrap(each) for each in (llm, *own) if each is not None]
+
+
+def tags_for(agent: object, llm: Any, held: list[Any], given: Mapping[str, str]) -> Tags:
+    """Gather the folders and the known secrets. `held` are contexts that may hold some."""
+    secrets: dict[str, str] = {}
+    for index, model in enumerate(models(agent, llm)):
+        secrets.update(_secrets({f"api_key_{index}": getattr(model, "api_key", None)}))
+    modules = {sys.modules.get(owner.__module__) for owner in type(agent).__mro__}
+    spaces = [vars(m) for m in modules if is_users(getattr(m, "__file__", None) or "<built-in>")]
+    spaces += [dict(each) for each in held if each is not None]
+    for space in [*spaces, getattr(agent, "__dict__", {}), dict(os.environ)]:
+        secrets.update(_secrets(space))
+    file = agent_file(agent)
+    return Tags(os.getcwd(), str(file.parent) if file else "", {**secrets, **given})
+
+
+def _secrets(space: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, str]]:
+    for name, value in space.items():
+        if isinstance(value, SecretStr):
+            yield name, value.get_secret_value()
+        elif isinstance(name, str) and looks_secret(name, value):
+            yield name, value
+        elif isinstance(value, BaseModel) and depth < 3:
+            yield from _secrets(dict(value), depth + 1)
+
+
+def classes_of(agent: object, *contexts: type) -> Classes:
+    """Offer the classes that the agent's own modules mention, to replay values as."""
+    owners = type(agent).__mro__
+    members = [member for owner in owners for member in vars(owner).values()]
+    return Classes(*contexts, *members, *(sys.modules.get(o.__module__) for o in owners))
+
+
+def announce(run: Run, recorder: Recorder, setup: Setup) -> None:
+    cwd, file = Path.cwd(), agent_file(run.agent)
+    with contextlib.suppress(ValueError):
+        file = file and file.relative_to(cwd)
+    tools = tuple(
+        ToolInfo(
+            recorder.text(spec.tool_name),
+            spec.access,
+            recorder.text(spec.tool_description),
+            recorder.encode(spec.tool_parameters),
+        )
+        for spec in run.ota.tools
+    )
+    names = dict.fromkeys(map(model_name, models(run.agent, run.llm)))
+    recorder.emit(
+        RunStarted,
+        ROOT,
+        format=FORMAT,
+        run=run.folder.name if run.folder else "",
+        agent=type(run.agent).__name__,
+        mode=run.mode.value,
+        input=recorder.encode(run.ota.user_input),
+        limit=run.limit,
+        name=recorder.text(str(getattr(run.agent, "name", ""))),
+        file=storable(file.as_posix()) if file else "",
+        cwd=storable(str(cwd)),
+        folder=storable(str(run.folder or "")),
+        model=recorder.text(", ".join(names)),
+        context=recorder.encode(dict(run.context)),
+        context_class=class_name(type(run.context)),
+        tools=tools,
+        approve_writes=bool(setup.gate and setup.gate.approve_writes),
+    )

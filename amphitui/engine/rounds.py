@@ -1,0 +1,128 @@
+"""A think unit at work: rounds of observe, think and act, until the worker finishes."""
+
+import inspect
+from dataclasses import dataclass
+from time import monotonic
+
+from amphitui.core.decisions import decide
+from amphitui.core.primitives import Until
+from amphitui.core.records import ThinkResult
+from amphitui.core.worker import CognitiveWorker, ErrorStrategy
+from amphitui.effects.failures import error_text
+from amphitui.effects.meter import total
+from amphitui.effects.span import Place, Span, current_span
+from amphitui.engine.cycle import Cycle
+from amphitui.engine.rules import Misuse
+from amphitui.engine.state import Run
+from amphitui.model.messages import Response, TokenUsage
+from amphitui.trace.events import Spent
+
+
+@dataclass(frozen=True)
+class Unit:
+    worker: CognitiveWorker
+    until: Until | None
+    max_attempts: int
+    on_error: ErrorStrategy
+    max_retries: int
+
+
+@dataclass
+class Thought:
+    """How a think ended."""
+
+    text: str | None = None
+    finished: bool = False
+    """The thinker itself said that it was done."""
+    exhausted: bool = False
+
+
+async def think(run: Run, name: str, unit: Unit, place: Place | None, numbered: bool) -> Thought:
+    """`numbered` makes each round a step of the trace, as it is when the agent is in charge."""
+    worker = unit.worker._clone()
+    worker._llm = run.model(f"The think unit {name!r}", worker._llm)
+    thought = Thought()
+    with current_span.get().open("think", name, type(worker).__name__, place=place) as span:
+        rounds = _Rounds(run, name, unit, worker, span, numbered)
+        for attempt in range(1, unit.max_attempts + 1):
+            if monotonic() > run.next_breath:
+                await run.breathe()
+            if (decision := await rounds.attempt(attempt)) is None:
+                continue
+            thought.text, thought.finished = decision[0].step_content, decision[1]
+            if thought.finished or (unit.until and await _holds(unit.until, run)):
+                return thought
+        span.say(f"{name} ran out of attempts ({unit.max_attempts}) before it finished.", "warning")
+    thought.exhausted = True
+    return thought
+
+
+async def _holds(until: Until, run: Run) -> bool:
+    verdict = until(run.ota)
+    return bool(await verdict if inspect.isawaitable(verdict) else verdict)
+
+
+class _Rounds:
+    def __init__(
+        self, run: Run, name: str, unit: Unit, worker: CognitiveWorker, span: Span, numbered: bool
+    ) -> None:
+        self._run = run
+        self._name = name
+        self._unit = unit
+        self._worker = worker
+        self._span = span
+        self._numbered = numbered
+        self._cycle = Cycle(run, worker)
+
+    async def attempt(self, number: int) -> tuple[ThinkResult, bool] | None:
+        """Give a round's decision and whether that finishes, or `None` for an ignored error."""
+        run, unit = self._run, self._unit
+        retries = unit.max_retries if unit.on_error is ErrorStrategy.RETRY else 0
+        while True:
+            records = len(run.ota.ota_record)
+            try:
+                return await self._round(number)
+            except Misuse:
+                raise
+            except Exception as error:
+                if unit.on_error is ErrorStrategy.IGNORE:
+                    return None
+                if retries <= 0:
+                    raise RuntimeError(f"{self._name} failed: {error_text(error)}") from error
+            retries -= 1
+            if run.ota.action_result is None:  # a round that acted must stay known to the model
+                del run.ota.ota_record[records:]
+
+    async def _round(self, number: int) -> tuple[ThinkResult, bool]:
+        run, cycle, name = self._run, self._cycle, self._name
+        step = run.next_step() if self._numbered else 0
+        run.note_contexts()
+        limit = self._unit.max_attempts
+        with self._span.open("round", name, by=name, step=step, number=number, limit=limit) as span:
+            await cycle.observe(span)
+            decision = decide(await self._think(span))
+            finishes = not decision.tool_calls
+            cycle.decided(span, decision)
+            if not finishes:
+                await cycle.act(span)
+            return decision, finishes
+
+    async def _think(self, span: Span) -> object:
+        run, worker = self._run, self._worker
+        seen, counted, began, thought = run.meter.seen, worker.spent_tokens, monotonic(), None
+        try:
+            thought = await worker.thinking(run.ota, run.context)
+        finally:
+            worker.spent_time += monotonic() - began
+            claimed = worker.spent_tokens - counted
+            if isinstance(thought, Response) and thought.usage:
+                claimed = max(claimed, total(thought.usage))
+            # A worker may count the very usage that its model reported; only the rest is new.
+            if (more := claimed - (run.meter.seen - seen)) > 0:
+                _spend(span, int(more))
+        return thought
+
+
+def _spend(span: Span, tokens: int) -> None:
+    if span.past is None or not span.past.node.noted(Spent):
+        span.note(Spent, usage=span.spend(TokenUsage(model="", total_tokens=tokens)))

@@ -1,0 +1,77 @@
+"""Everything that one `arun` changes. None of it lives on the agent, so runs may overlap."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from amphitui.core.context import Context, OTAContext, custom_fields
+from amphitui.effects.llm_proxy import LlmProxy
+from amphitui.effects.meter import Meter
+from amphitui.effects.span import Session
+from amphitui.engine.agent_trace import AgentTrace
+from amphitui.engine.rules import RunMode
+
+BREATH = 0.001
+"""How long the engine may keep the loop. Yielding at every step costs 85% more."""
+
+
+class NoModel(RuntimeError):
+    def __init__(self, who: str) -> None:
+        super().__init__(
+            f"{who} needs a model. Pass arun(llm=...); or, for the command line, set "
+            "AMPHITUI_MODEL and OPENAI_API_KEY (or OPENAI_BASE_URL) in the environment or .env."
+        )
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    agent: Any
+    """`None` for a think unit that runs by itself."""
+    mode: RunMode
+    limit: int
+    llm: Any
+    context: Context
+    ota: OTAContext
+    """The context of the episode in progress."""
+    overrides: dict[str, Callable[..., Any]]
+    """The agent's templates and hooks, leaving out those that it inherits unchanged."""
+    outer: "Run | None" = None
+    session: Session = field(init=False)
+    meter: Meter = field(default_factory=Meter)
+    trace: AgentTrace | None = None
+    folder: Path | None = None
+    value: Any = None
+    """The answer so far."""
+    started: float = field(default_factory=time.monotonic)
+    ended: float | None = None
+    nested: bool = False
+    steps: int = 0
+    next_breath: float = 0.0
+
+    def model(self, who: str, own: Any = None) -> Any:
+        llm = self.llm if own is None else own
+        if llm is None:
+            raise NoModel(who)
+        return LlmProxy(llm)
+
+    def next_step(self) -> int:
+        """Number a step for the trace. Those of a nested run belong to the step around it."""
+        self.steps += 1
+        return 0 if self.nested else self.steps
+
+    def note_contexts(self) -> None:
+        recorder = self.session.recorder
+        if recorder and not recorder.resuming:
+            recorder.contexts({"context": dict(self.context), "ota": custom_fields(self.ota)})
+
+    async def breathe(self) -> None:
+        """Let the screen, and other runs, have the loop."""
+        await asyncio.sleep(0)
+        self.next_breath = time.monotonic() + BREATH
+
+
+current_run: ContextVar[Run | None] = ContextVar("current_run", default=None)

@@ -1,0 +1,23 @@
+"""What the command line can say about a run. `None` leaves a choice to the agent's file."""
+
+from dataclasses import dataclass
+
+from amphitui.effects.gate import Fault, Gate
+from amphitui.effects.meter import Budget
+from amphitui.trace.store import WORKDIR, PathLike
+
+
+@dataclass(frozen=True)
+class Options:
+    input: str | None = None
+    mode: str | None = None
+    max_fallbacks: int | None = None
+    model: str | None = None
+    base_url: str | None = None
+    workdir: PathLike = WORKDIR
+    approve_writes: bool = False
+    faults: tuple[Fault, ...] = ()
+    budget: Budget | None = None
+
+    def gate(self) -> Gate:
+        return Gate(approve_writes=self.approve_writes, faults=set(self.faults))

@@ -1,0 +1,245 @@
+"""Python values as JSON that remembers their types.
+
+What JSON lacks becomes `{"$": kind, "v": content}`; an instance of a class adds `"type"`. A class
+is only ever looked up among those the caller offers: nothing is imported, and nothing is pickled.
+Any other value keeps its `repr`, and cannot be replayed.
+"""
+
+import base64
+import dataclasses
+import datetime as dt
+import math
+import re
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel, SecretStr
+
+from amphitui.trace.events import Encoded
+from amphitui.trace.tags import MissingSecret, Tags
+
+DEEPEST = 100
+"""Below this many levels a value keeps only its `repr`."""
+
+_LONGEST_REPR = 10_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")  # differs in every process, so it would spoil a digest
+_FACTORIES: dict[str, Any] = {kind.__name__: kind for kind in (list, set, dict, int, float, str)}
+_SEQUENCES: dict[str, Any] = {kind.__name__: kind for kind in (tuple, set, frozenset, deque)}
+_MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (dict, OrderedDict, Counter)}
+_TEXTS: dict[type, tuple[str, Callable[[Any], str], Callable[[str], Any]]] = {
+    float: ("float", repr, float),
+    int: ("int", hex, lambda text: int(text, 16)),
+    complex: ("complex", repr, complex),
+    Decimal: ("decimal", str, Decimal),
+    Fraction: ("fraction", str, lambda text: Fraction(*map(int, text.split("/")))),
+    UUID: ("uuid", str, UUID),
+    dt.date: ("date", dt.date.isoformat, dt.date.fromisoformat),
+    dt.time: ("time", dt.time.isoformat, dt.time.fromisoformat),
+    dt.datetime: ("datetime", dt.datetime.isoformat, dt.datetime.fromisoformat),
+    type(Path()): ("path", str, Path),
+    PurePosixPath: ("posixpath", str, PurePosixPath),
+    PureWindowsPath: ("windowspath", str, PureWindowsPath),
+}
+_PARSERS = {kind: parse for kind, _, parse in _TEXTS.values()}
+
+FindClass = Callable[[str], type | None]
+
+
+class Unrevivable(ValueError):
+    """A stored value cannot be turned back into the real one."""
+
+
+def class_name(kind: type) -> str:
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def storable(text: str) -> str:
+    """Spell out the lone surrogates that UTF-8 cannot hold."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode("utf-8")
+
+
+def encode(value: object, tags: Tags, _around: tuple[int, ...] = ()) -> Encoded:
+    """Encode any value; this never raises."""
+    if type(value) is str:
+        text = tags.hide(value)
+        if text.isascii() or not _SURROGATE.search(text):
+            return text
+        return {"$": "escaped", "v": text.encode("unicode_escape").decode("ascii")}
+    if value is None or type(value) is bool:
+        return value
+    if type(value) is int and value.bit_length() < 64:
+        return value
+    if type(value) is float and math.isfinite(value):
+        return value
+    if len(_around) >= DEEPEST or id(value) in _around:
+        return {"$": "repr", "type": class_name(type(value)), "v": "..."}
+    try:
+        return _encode_other(value, tags, (*_around, id(value)))
+    except Exception:
+        return opaque(value, tags)
+
+
+def opaque(value: object, tags: Tags) -> Encoded:
+    try:
+        text = _ADDRESS.sub("", tags.hide(repr(value))[:_LONGEST_REPR])
+    except Exception:
+        text = f"<{type(value).__name__}>"
+    return {"$": "repr", "type": class_name(type(value)), "v": storable(text)}
+
+
+def _encode_other(value: Any, tags: Tags, around: tuple[int, ...]) -> Encoded:
+    def each(items: Iterable[Any]) -> list[Encoded]:
+        return [encode(item, tags, around) for item in items]
+
+    def instance(content: object) -> Encoded:
+        return {"$": "object", "type": class_name(kind), "v": encode(content, tags, around)}
+
+    kind = type(value)
+    if kind is list:
+        return each(value)
+    if kind is dict and all(type(key) is str for key in value) and "$" not in value:
+        named = {encode_key(key, tags): encode(item, tags, around) for key, item in value.items()}
+        if None not in named:
+            return named
+    if kind in (dict, OrderedDict, Counter):
+        return {"$": kind.__name__, "v": [each(pair) for pair in value.items()]}
+    if kind is defaultdict and value.default_factory in _FACTORIES.values():
+        pairs = [each(pair) for pair in value.items()]
+        return {"$": "defaultdict", "type": value.default_factory.__name__, "v": pairs}
+    if kind in (set, frozenset):
+        return {"$": kind.__name__, "v": sorted(each(value), key=repr)}
+    if kind in (tuple, deque):
+        return {"$": kind.__name__, "v": each(value)}
+    if kind in (bytes, bytearray):
+        try:
+            return {"$": kind.__name__, "v": tags.hide(value.decode("utf-8"))}
+        except UnicodeDecodeError:
+            return {"$": kind.__name__, "type": "base64", "v": base64.b64encode(value).decode()}
+    if kind is dt.timedelta:
+        return {"$": "timedelta", "v": [value.days, value.seconds, value.microseconds]}
+    if kind is dt.datetime and (zone := getattr(value.tzinfo, "key", None)):
+        return {"$": "zoned", "type": zone, "v": value.isoformat()}
+    if kind in _TEXTS:
+        name, write, _ = _TEXTS[kind]
+        text = write(value)
+        return {"$": name, "v": encode(text, tags) if isinstance(value, PurePath) else text}
+    if isinstance(value, SecretStr):
+        tags.learn("value", secret := value.get_secret_value())
+        hidden = tags.hide(secret)
+        return {"$": "secret", "v": hidden} if hidden != secret else opaque(value, tags)
+    if isinstance(value, Enum):
+        return instance(value.value)
+    if isinstance(value, BaseModel):
+        return instance({**dict(value), **(value.__pydantic_private__ or {})})
+    if dataclasses.is_dataclass(kind):
+        return instance({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return instance(value._asdict())
+    return opaque(value, tags)
+
+
+def encode_key(key: str, tags: Tags) -> str | None:
+    """Encode a key of a JSON object, or give `None` if it cannot be one."""
+    encoded = encode(key, tags)
+    return encoded if isinstance(encoded, str) else None
+
+
+def decode(encoded: Encoded, tags: Tags, find: FindClass) -> Any:
+    """Bring a value back with its types. Raises `Unrevivable` or `MissingSecret`."""
+    try:
+        return _decode(encoded, tags, find)
+    except (Unrevivable, MissingSecret):
+        raise
+    except Exception as error:
+        raise Unrevivable(f"the stored value is damaged ({error!r})") from error
+
+
+def _decode(encoded: Encoded, tags: Tags, find: FindClass) -> Any:
+    if isinstance(encoded, str):
+        return tags.fill(encoded)
+    if isinstance(encoded, list):
+        return [_decode(item, tags, find) for item in encoded]
+    if not isinstance(encoded, dict):
+        return encoded
+    if "$" not in encoded:
+        return {tags.fill(key): _decode(item, tags, find) for key, item in encoded.items()}
+    kind, named = encoded["$"], encoded.get("type", "")
+    if kind == "repr":
+        raise Unrevivable(f"a {named.rpartition(':')[2]} is stored only as its repr")
+    if kind == "escaped":
+        return tags.fill(encoded["v"].encode("ascii").decode("unicode_escape"))
+    content = _decode(encoded["v"], tags, find)
+    if kind in _SEQUENCES:
+        return _SEQUENCES[kind](content)
+    if kind in _MAPPINGS:
+        return _MAPPINGS[kind](dict(content))
+    if kind == "defaultdict":
+        return defaultdict(_FACTORIES[named], content)
+    if kind in ("bytes", "bytearray"):
+        data = base64.b64decode(content) if named else content.encode("utf-8")
+        return data if kind == "bytes" else bytearray(data)
+    if kind == "timedelta":
+        return dt.timedelta(*content)
+    if kind == "zoned":
+        from zoneinfo import ZoneInfo
+
+        return dt.datetime.fromisoformat(content).astimezone(ZoneInfo(named))
+    if kind == "secret":
+        return SecretStr(content)
+    if kind == "object":
+        return _revive(find(named), named, content)
+    return _PARSERS[kind](content)
+
+
+def _revive(kind: Any, named: str, content: Any) -> Any:
+    """Rebuild an instance without validating it again: validators need not be idempotent."""
+    if kind is None:
+        raise Unrevivable(
+            f"the class {named.rpartition(':')[2]} is neither declared as a return type nor "
+            "found in the agent's modules"
+        )
+    if issubclass(kind, Enum):
+        return kind(content)
+    if issubclass(kind, tuple):
+        return kind._make(content.values())
+    if issubclass(kind, BaseModel):
+        return revive_model(kind, content)
+    if not dataclasses.is_dataclass(kind):
+        raise Unrevivable(f"{named} is no model, dataclass, enum or named tuple")
+    value: Any = object.__new__(kind)  # type: ignore[arg-type]
+    for field in dataclasses.fields(kind):
+        object.__setattr__(value, field.name, content[field.name])
+    return value
+
+
+def revive_model(kind: type[BaseModel], content: Mapping[str, Any]) -> Any:
+    private = kind.__private_attributes__
+    value = kind.model_construct(**{k: item for k, item in content.items() if k not in private})
+    for name in private.keys() & content.keys():
+        setattr(value, name, content[name])
+    return value
+
+
+def plain(encoded: Encoded, tags: Tags, _depth: int = 0) -> Any:
+    """Reduce a stored value to ordinary JSON for a reader. Never raises; secrets stay tagged."""
+    if isinstance(encoded, str):
+        return tags.show(encoded)
+    if not isinstance(encoded, list | dict):
+        return encoded
+    if _depth > 3 * DEEPEST:
+        return "..."
+    if isinstance(encoded, list):
+        return [plain(item, tags, _depth + 1) for item in encoded]
+    if "$" not in encoded:
+        return {tags.show(key): plain(item, tags, _depth + 1) for key, item in encoded.items()}
+    content = plain(encoded.get("v"), tags, _depth + 1)
+    if encoded["$"] in ("defaultdict", *_MAPPINGS) and isinstance(content, list):
+        return {str(pair[0]): pair[1] for pair in content if isinstance(pair, list) and pair[1:]}
+    return content

@@ -1,0 +1,253 @@
+"""The events of a run. A run is its list of events; everything on screen is derived from them.
+
+Spans and effects form one tree. An id is its parent's id, a dot and a position, and the run
+itself is `ROOT`. Values are `Encoded` (see `codec`) and texts are tagged (see `tags`).
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT = 1
+ROOT = "0"
+
+Encoded = Any
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Seconds = Annotated[float, Meta(ge=0, le=2**35)]
+
+SpanKind = Literal["workflow", "step", "agent", "think", "round", "run"]
+EffectKind = Literal["tool", "llm", "human", "external", "value"]
+Access = Literal["read", "write", "local"]
+Origin = Literal["live", "supplied", "injected", "denied"]
+HoldReason = Literal["breakpoint", "approval", "in doubt"]
+Action = Literal["run", "supply", "fail", "deny"]
+Status = Literal["answered", "failed", "stopped", "waiting"]
+Stream = Literal["stdout", "stderr", "note", "warning", "says", "uses"]
+
+
+class Part(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A value inside an event."""
+
+
+class Failure(Part, frozen=True):
+    type: str
+    text: str
+    builtin: str = "Exception"
+    """The nearest built-in class, which stands in when `type` is not known on replay."""
+    traceback: str = ""
+    """The user's own frames."""
+    source: str = ""
+    """The innermost of those, as `path:line`."""
+
+
+class Usage(Part, frozen=True):
+    """What one call spent. `None` is unknown, which is not the same as zero."""
+
+    tokens: Count | None = None
+    prompt: Count = 0
+    completion: Count = 0
+    cost: float | None = None
+    model: str = ""
+
+
+class Packed(Part, frozen=True):
+    """JSON text, as literal pieces and `(offset, length)` copies from the event at `base`."""
+
+    parts: list[str | tuple[Count, Count]]
+    base: Count | None = None
+
+
+class ToolInfo(Part, frozen=True):
+    name: str
+    access: Access
+    description: str = ""
+    parameters: Encoded = None
+
+
+class Call(Part, frozen=True):
+    tool: str
+    arguments: Encoded
+    id: str = ""
+
+
+class Event(Struct, frozen=True, omit_defaults=True, gc=False, tag=True, tag_field="event"):
+    seq: Count
+    """The position in the journal, from 0."""
+    time: Seconds
+    id: str
+
+
+class RunStarted(Event, frozen=True):
+    format: int
+    run: str
+    agent: str
+    """The agent's class name."""
+    mode: str
+    input: Encoded
+    limit: int
+    """`max_consecutive_fallbacks`."""
+    name: str = ""
+    file: str = ""
+    """The agent's file, relative to `cwd` when it lies inside."""
+    cwd: str = ""
+    folder: str = ""
+    """Where the journal was written, which tells whether it has been moved since."""
+    model: str = ""
+    context: Encoded = None
+    """The fields of the big context as the run found them."""
+    context_class: str = ""
+    tools: tuple[ToolInfo, ...] = ()
+    approve_writes: bool = False
+    forked_from: str = ""
+    shared: Count = 0
+    """How many events were copied from `forked_from`. What those spent is not spent again."""
+
+
+class RunResumed(Event, frozen=True):
+    model: str = ""
+
+
+class RunFinished(Event, frozen=True):
+    status: Status
+    answer: str = ""
+    value: Encoded = None
+    error: Failure | None = None
+
+
+class SourceRead(Event, frozen=True):
+    """A file that later events point into, as it was then. `text` is empty for a huge file."""
+
+    path: str
+    digest: str
+    text: str
+
+
+class ContextChanged(Event, frozen=True):
+    """The contexts' own fields, `{"context": {...}, "ota": {...}}`, as a step or round began."""
+
+    packed: Packed
+
+
+class SpanOpened(Event, frozen=True):
+    kind: SpanKind
+    label: str = ""
+    """A step's tool or protocol, a think's or round's unit, a nested run's class."""
+    role: str = ""
+    """A step is an action, human, llm or enter; an agent is main, entered, recovery or takeover.
+
+    A think's role is the class of its worker.
+    """
+    step: Count = 0
+    """The number shown in the trace: workflow steps, and the rounds of an agent in charge."""
+    number: Count = 0
+    """A round's attempt within its think, out of `limit` (0 when there is none)."""
+    limit: Count = 0
+    text: str = ""
+    """A step's description or prompt; an episode's input."""
+    source: str = ""
+    """The `path:line` that yielded it."""
+
+
+class SpanClosed(Event, frozen=True):
+    value: Encoded = None
+    """An episode's conclusion, or what stood in for a recovered step's result."""
+    error: Failure | None = None
+
+
+class Observed(Event, frozen=True):
+    value: Encoded
+
+
+class Decided(Event, frozen=True):
+    """A round's decision. A step has one only when a hook rewrote it."""
+
+    text: str
+    calls: tuple[Call, ...] = ()
+    rewritten: bool = False
+
+
+class EffectStarted(Event, frozen=True):
+    kind: EffectKind
+    name: str
+    digest: str
+    """Identifies the request, so that a replay can tell whether it is still the same."""
+    request: Encoded = None
+    """A tool's arguments, or a question's `prompt` and `channel`."""
+    packed: Packed | None = None
+    """In place of `request` for a model or an external agent; see `Fold.request`."""
+    access: Access = "read"
+    by: str = ""
+    """Who called: `workflow`, a unit's name, a hook's name, or the enclosing tool's."""
+    source: str = ""
+
+
+class EffectFinished(Event, frozen=True):
+    result: Encoded = None
+    error: Failure | None = None
+    origin: Origin = "live"
+    usage: Usage | None = None
+    files: dict[str, str] | None = None
+    """The digest of each file that the call read or wrote."""
+
+
+class Held(Event, frozen=True):
+    reason: HoldReason
+
+
+class Released(Event, frozen=True):
+    action: Action
+    arguments: Encoded = None
+    """The arguments that a person put in place of the requested ones."""
+    reason: str = ""
+
+
+class StepFailed(Event, frozen=True):
+    """A step, a recovery of it, or the workflow's own code failed; `then` is what follows."""
+
+    error: Failure
+    count: Count
+    limit: int
+    then: Literal["recovery", "takeover", "raise"]
+
+
+class Spent(Event, frozen=True):
+    """Tokens spent outside any model call that we saw, such as those a worker counts itself."""
+
+    usage: Usage
+
+
+class Output(Event, frozen=True):
+    """Printed text, a remark of ours, or what an external agent `says` and the tools it `uses`."""
+
+    stream: Stream
+    text: str
+
+
+class Streamed(Event, frozen=True):
+    """More of a reply. Listeners hear it, but it is not stored and takes no `seq` of its own."""
+
+    text: str
+    reasoning: bool = False
+
+
+Stored = (
+    RunStarted
+    | RunResumed
+    | RunFinished
+    | SourceRead
+    | ContextChanged
+    | SpanOpened
+    | SpanClosed
+    | Observed
+    | Decided
+    | EffectStarted
+    | EffectFinished
+    | Held
+    | Released
+    | StepFailed
+    | Spent
+    | Output
+)
+
+Listener = Callable[[Event], None]
