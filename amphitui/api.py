@@ -82,9 +82,14 @@ from amphitui.model.retry import (
     retryable_model_call,
 )
 from amphitui.model.scripted import ScriptedLlm, ScriptedRequest, tool_call
+from amphitui.tools.builtin import ALL_BUILTIN_TOOLS
+from amphitui.tools.files import edit_file_tool, read_file_tool, write_file_tool
 from amphitui.tools.human import request_human_tool
+from amphitui.tools.search import glob_tool, grep_tool
+from amphitui.tools.shell import bash_tool
 
 __all__ = [
+    "ALL_BUILTIN_TOOLS",
     "LAST_RESULT",
     "RETURN",
     "_DELEGATE",
@@ -173,13 +178,19 @@ __all__ = [
     "VllmServerConfiguration",
     "VllmServerLlm",
     "Waiting",
+    "bash_tool",
     "current_agent",
+    "edit_file_tool",
+    "glob_tool",
+    "grep_tool",
     "human_channel",
     "is_recoverable_exception",
+    "read_file_tool",
     "recorded",
     "request_human_tool",
     "retryable_model_call",
     "think_agent",
     "think_unit",
     "tool_call",
+    "write_file_tool",
 ]

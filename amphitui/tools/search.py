@@ -1,0 +1,151 @@
+"""The built-in tools that find files and text. They look everywhere, or say what they left out."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path, PurePath
+from typing import Any, Literal, get_args
+
+from amphitui.core.tool import FunctionToolSpec
+from amphitui.effects.tasks import within
+from amphitui.tools.disk import absolute
+from amphitui.tools.processes import Child, Excerpt, describe_exit
+
+MAX_FILES = 100
+MAX_ROWS = 200
+MAX_PATTERN = 10_000
+MAX_ALTERNATIVES = 256
+MAX_SECONDS = 60.0
+
+OutputMode = Literal["files_with_matches", "count", "content"]
+
+_BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
+_SKIPPED = {"hidden": "with a name that starts with a dot", "linked": "linked to another folder"}
+
+
+async def glob(pattern: str, path: str = "") -> str:
+    """List the files whose path matches a pattern, newest first, at most 100.
+
+    Args:
+        pattern: Such as `*.md`, `**/*.py` or `src/**/*.{js,ts}`. `**` is any depth of folders.
+        path: The absolute path of the folder to look in. Leave it out for the working directory.
+    """
+    _check(pattern.strip())
+    root = _root(path)
+    if not root.is_dir():
+        raise NotADirectoryError(f"path {root} is not a directory.")
+    report = await _scan(root, pattern, MAX_FILES)
+    nothing = f"[No file matches {pattern} in {root}.{_depth_hint(pattern)}]"
+    return _told(report, nothing, "Narrow the pattern for the rest.")
+
+
+async def grep(
+    pattern: str,
+    path: str = "",
+    glob: str = "",
+    output_mode: OutputMode = "files_with_matches",
+    case_insensitive: bool = False,
+    head_limit: int = 0,
+) -> str:
+    """Search text files, line by line. Names that start with a dot are skipped unless asked for.
+
+    Args:
+        pattern: A Python regular expression.
+        path: The absolute path of a folder or a file. Leave it out for the working directory.
+        glob: Search only the files that match this, such as `**/*.py`.
+        output_mode: Give rows of `path`, of `path:count`, or for content of `path:line:text`.
+        case_insensitive: Ignore case.
+        head_limit: How many rows to give. Leave it out for 200.
+    """
+    _check(pattern)
+    if output_mode not in get_args(OutputMode):
+        raise ValueError(f"output_mode is one of {get_args(OutputMode)}, not {output_mode!r}.")
+    root = _root(path)
+    if not root.is_dir() and not root.is_file():
+        raise NotADirectoryError(f"path {root} is neither a directory nor a file.")
+    flags = re.IGNORECASE if case_insensitive else 0
+    try:
+        re.compile(pattern, flags)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise re.error(f"pattern is not a valid regular expression: {error}.") from None
+    limit = head_limit if head_limit > 0 else MAX_ROWS
+    report = await _scan(root, glob or "**", limit, [pattern, flags, output_mode])
+    files = f"{report['searched']:,} file{'s' * (report['searched'] != 1)}"
+    nothing = f"[No match in {files}.{_depth_hint(glob)}]"
+    return _told(report, nothing, "Narrow the search or raise head_limit for the rest.")
+
+
+def _check(pattern: str) -> None:
+    if not pattern:
+        raise ValueError("pattern is empty. Say what to look for.")
+    if len(pattern) > MAX_PATTERN:
+        raise ValueError(f"pattern is over {MAX_PATTERN:,} characters. Split the search.")
+
+
+def _root(path: str) -> Path:
+    return absolute(path, "path") if path else Path.cwd()
+
+
+def _depth_hint(pattern: str) -> str:
+    shallow = pattern and "/" not in pattern and "**" not in pattern
+    return f" To look in subfolders too, use **/{pattern}" if shallow else ""
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """Expand `*.{a,b}`. The pattern itself is kept too, for names that hold braces."""
+    found = [pattern]
+    for each in found:
+        if braces := _BRACES.search(each):
+            before, after = each[: braces.start()], each[braces.end() :]
+            found += [before + choice + after for choice in braces[1].split(",")]
+        if len(found) > MAX_ALTERNATIVES:
+            raise ValueError(f"The braces make over {MAX_ALTERNATIVES} patterns. Use fewer.")
+    return found
+
+
+def _levels(pattern: str) -> list[str]:
+    levels = list(PurePath(pattern).parts)
+    return [*levels, "*"] if not levels or levels[-1] == "**" else levels
+
+
+async def _scan(root: Path, pattern: str, limit: int, grep: list[Any] | None = None) -> Any:
+    if (given := PurePath(pattern)).is_absolute():
+        root = root if given.is_relative_to(root) else Path(given.anchor)
+        pattern = str(given.relative_to(root))
+    request = {
+        "root": str(root),
+        "patterns": [_levels(each) for each in _alternatives(pattern)],
+        "limit": limit,
+        "grep": grep,
+        "seconds": MAX_SECONDS + 1,
+    }
+    argv = [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "scan.py")]
+    out, err = bytearray(), Excerpt(0, 1000)
+    child = await Child.start(argv, out.extend, err, stdin=json.dumps(request).encode())
+    try:
+        code = await within(MAX_SECONDS, child.wait())
+    except TimeoutError:
+        code = None
+    finally:
+        await child.end(grace=0)
+    if code is None or str(err).startswith("Timeout"):
+        advice = " Nested repeats like (a+)+ can take for ever; simplify any." if grep else ""
+        raise TimeoutError(f"The search was ended after {MAX_SECONDS:g} s. Narrow it.{advice}")
+    if code:
+        raise RuntimeError(f"The search {describe_exit(code)}. {err}".strip())
+    return json.loads(out)
+
+
+def _told(report: Any, nothing: str, advice: str) -> str:
+    rows: list[str] = report["rows"] or [nothing]
+    if report["total"] > len(rows):
+        rows.append(f"[Showing {len(rows):,} of {report['total']:,}. {advice}]")
+    for reason, (count, names) in report["skipped"].items():
+        listed = ", ".join(names) + ", ..." * (count > len(names))
+        rows.append(f"[Skipped {count:,} {_SKIPPED.get(reason, reason)}: {listed}]")
+    return "\n".join(rows)
+
+
+glob_tool = FunctionToolSpec(glob, access="read")
+grep_tool = FunctionToolSpec(grep, access="read")
