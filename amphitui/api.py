@@ -82,11 +82,18 @@ from amphitui.model.retry import (
     retryable_model_call,
 )
 from amphitui.model.scripted import ScriptedLlm, ScriptedRequest, tool_call
+from amphitui.project.files import LoadError
+from amphitui.project.scaffold import create_project
 from amphitui.tools.builtin import ALL_BUILTIN_TOOLS
 from amphitui.tools.files import edit_file_tool, read_file_tool, write_file_tool
 from amphitui.tools.human import request_human_tool
 from amphitui.tools.search import glob_tool, grep_tool
 from amphitui.tools.shell import bash_tool
+from amphitui.trace.journal import JournalError
+from amphitui.travel.check import check, regression_tests
+from amphitui.travel.diff import diff
+from amphitui.travel.fork import fork
+from amphitui.travel.resume import resume
 
 __all__ = [
     "ALL_BUILTIN_TOOLS",
@@ -124,9 +131,11 @@ __all__ = [
     "Halt",
     "HeldCall",
     "HumanCall",
+    "JournalError",
     "JsonSchema",
     "LLMCall",
     "LarkGrammar",
+    "LoadError",
     "Message",
     "MessageChunk",
     "ModelRetryLimitError",
@@ -179,15 +188,21 @@ __all__ = [
     "VllmServerLlm",
     "Waiting",
     "bash_tool",
+    "check",
+    "create_project",
     "current_agent",
+    "diff",
     "edit_file_tool",
+    "fork",
     "glob_tool",
     "grep_tool",
     "human_channel",
     "is_recoverable_exception",
     "read_file_tool",
     "recorded",
+    "regression_tests",
     "request_human_tool",
+    "resume",
     "retryable_model_call",
     "think_agent",
     "think_unit",

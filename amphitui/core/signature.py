@@ -64,13 +64,13 @@ class Signature:
 
     @functools.cached_property
     def schema(self) -> dict[str, Any]:
-        schema: dict[str, Any] = self._model.model_json_schema(schema_generator=_Lenient)
+        schema = self._model.model_json_schema(schema_generator=_Lenient)
         schema.pop("additionalProperties", None)
         enums = {name: one for name, one in schema.get("$defs", {}).items() if "enum" in one}
         schema = _inline(schema, {f"#/$defs/{name}": one for name, one in enums.items()})
         if kept := {k: v for k, v in schema.pop("$defs", {}).items() if k not in enums}:
             schema["$defs"] = kept
-        return schema
+        return dict(schema)
 
     @functools.cached_property
     def returns(self) -> Any:

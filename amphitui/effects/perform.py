@@ -17,7 +17,7 @@ from amphitui.effects.failures import Injected, Refused
 from amphitui.effects.gate import Gate, HeldCall, Verdict
 from amphitui.effects.halts import Denied, RecordingEnded, Unreplayable
 from amphitui.effects.recorder import Recorder
-from amphitui.effects.replay import Past
+from amphitui.effects.replay import Past, may_have_run
 from amphitui.effects.span import Span, current_span, show
 from amphitui.trace.events import (
     Access,
@@ -92,7 +92,7 @@ async def perform(effect: Effect) -> Any:
             if isinstance(end := span.past.node.end, EffectFinished):
                 return await _replay(effect, span, span.past, end)
             if span.past.replay.checking:
-                raise RecordingEnded("The recording ends here.")
+                raise RecordingEnded
             _check_budget(effect, parent)
         refusable = parent.chosen and effect.kind == "tool"
         return await _go_live(effect, span, parent.by, session.recorder, refusable)
@@ -171,6 +171,7 @@ async def _go_live(effect: Effect, span: Span, by: str, recorder: Recorder, refu
         because = f": {verdict.reason}" if verdict.reason else "."
         if origin == "denied" and not refusable:
             raise Denied(f"{effect.name} was denied{because}")
+    recorder.go_on()
     if origin == "live" and effect.access == "write":
         recorder.sync()
     try:
@@ -205,7 +206,7 @@ async def _ask_gate(effect: Effect, span: Span, by: str, recorder: Recorder) -> 
     reason: HoldReason | None
     if verdict := gate.settled(span.id, effect.kind, effect.name):
         return verdict
-    if span.past and effect.access == "write" and span.past.may_have_run():
+    if span.past and effect.access == "write" and may_have_run(span.past.node):
         reason = "in doubt"
     elif effect.holdable:
         reason = gate.reason(effect.kind, effect.name, effect.access, effect.approval)

@@ -64,7 +64,7 @@ class Recorder:
         self._broken = ""
 
     def emit(self, kind: type[Event], id: str, /, **fields: Any) -> None:
-        self._begin()
+        self.go_on()
         event = kind(self.seq, time.time(), id, **fields)
         if self.journal is not None and not self._broken:
             event = self._append(self.journal, event)
@@ -95,7 +95,7 @@ class Recorder:
 
     def pack(self, series: str, json: bytes) -> Packed:
         """Pack a text for the very next event."""
-        self._begin()
+        self.go_on()
         return self._packer.pack(series, self.seq, json.decode())
 
     def place(self, filename: str, line: int) -> str:
@@ -118,7 +118,8 @@ class Recorder:
                 self._contexts, json = None, b'{"context":"(over 1 MB, so no longer recorded)"}'
             self.emit(ContextChanged, ROOT, packed=self.pack("", json))
 
-    def _begin(self) -> None:
+    def go_on(self) -> None:
+        """Mark that a resumed run has got past its recording."""
         if self.resuming:
             self.resuming = False
             self.emit(RunResumed, ROOT, model=self._model)

@@ -65,10 +65,7 @@ class Replay:
         return self.describe(f"{node.kind} {name(node)}", self.fold.request(node))
 
     def _do_without(self, secret: str, node: Node) -> None:
-        stand_in = f"<the secret {secret}>"
-        if self.checking:
-            self.tags.learn(secret, stand_in)
-        if not self.checking or self.tags.hide(stand_in) != f"⟦secret:{secret}⟧":
+        if not (self.checking and self.tags.stand_in(secret)):
             raise Unreplayable(
                 f"Cannot replay {_where(node)}: it holds the secret {secret}, which is not known "
                 "now. Set it as it was, and try again."
@@ -91,9 +88,11 @@ class Past:
         self._notes = Counter[tuple[type, str]]((type(n), getattr(n, "stream", "")) for n in notes)
 
     def has_note(self, kind: type, stream: str = "") -> bool:
-        """Claim a note; tell whether the recording already has it."""
+        """Claim a note; tell whether the recording has it, or has gone past where it belongs."""
         self._notes[kind, stream] -= 1
-        return self.node.end is not None or self._notes[kind, stream] >= 0
+        if self.node.end is not None or self._notes[kind, stream] >= 0 or self._spans:
+            return True
+        return any(node.end for node in self._unclaimed())
 
     def span(self, kind: SpanKind, label: str, its_role: str, source: str) -> "Past | None":
         now = span_title(kind, label, its_role)
@@ -132,6 +131,8 @@ class Past:
             raise self.diverged(first, f"(the {self.node.kind} {now})", source)
         end = self.node.end
         if end is None:
+            if self.replay.checking and self.node.parent:
+                raise RecordingEnded
             return
         was = f"fails: {end.error.type}: {end.error.text}" if end.error else "ends"
         if self.replay.checking and not (error or end.error):
@@ -140,12 +141,6 @@ class Past:
             return
         if was != now:
             raise Diverged(step=self.node.step, source=source, recorded=was, now=now, seq=end.seq)
-
-    def may_have_run(self) -> bool:
-        """Tell whether an unfinished call could have got past the gate."""
-        holds = self.node.noted(Held)
-        let_through = any(note.action == "run" for note in self.node.noted(Released))
-        return let_through or not holds or holds[0].reason == "in doubt"
 
     def edited_arguments(self) -> dict[str, Any] | None:
         edits = [note.arguments for note in self.node.noted(Released) if note.arguments is not None]
@@ -172,7 +167,14 @@ class Past:
             seq = node.notes[-1].seq if failed else node.end.seq
             raise Diverged(step=step, source=source, recorded=was, now=now, seq=seq)
         if self.replay.checking:
-            raise RecordingEnded("The recording ends here.")
+            raise RecordingEnded
+
+
+def may_have_run(call: Node) -> bool:
+    """Tell whether an unfinished call could have got past the gate."""
+    holds = call.noted(Held)
+    let_through = any(note.action == "run" for note in call.noted(Released))
+    return let_through or not holds or holds[0].reason == "in doubt"
 
 
 def span_title(kind: str, label: str, its_role: str) -> str:

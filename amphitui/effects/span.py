@@ -31,6 +31,7 @@ from amphitui.trace.events import (
     Stream,
     Usage,
 )
+from amphitui.trace.fold import Node
 
 Place = tuple[str, int]
 """A source file and a line in it."""
@@ -135,7 +136,7 @@ class Span:
         self.value: Any = None
         self.usage: Usage | None = None
         self.files: dict[str, str] | None = None
-        self._children = len(past.node.children) if past else 0
+        self._children = max(map(_position, past.node.children), default=0) if past else 0
         self._ids = 0
         self._token: Token[Span]
 
@@ -201,7 +202,7 @@ class Span:
         with contextlib.suppress(Halt, RuntimeError):
             if threading.get_ident() != session.thread:
                 session.loop.call_soon_threadsafe(self.say, text, stream)
-            elif not (session.recorder.resuming and self.past):
+            else:
                 self.note(Output, stream=stream, text=session.recorder.text(text))
 
     def spend(self, usage: TokenUsage | None) -> Usage | None:
@@ -247,6 +248,11 @@ def active_span() -> Span | None:
     """Give the current span, unless its run has ended and this code has outlived it."""
     span = current_span.get(None)
     return None if span is None or span.session.ended else span
+
+
+def _position(node: Node) -> int:
+    last = node.id.rpartition(".")[2]
+    return int(last) if last.isascii() and last.isdigit() and len(last) < 19 else 0
 
 
 def place_of(frame: FrameType | None) -> Place | None:

@@ -143,9 +143,15 @@ class AmphibiousAutoma(Generic[OTA, Big]):
             run.value = None
             raise
 
-    def modes(self) -> list[RunMode]:
+    @classmethod
+    def overridden(cls) -> set[str]:
+        """Name the templates and hooks that this class defines or inherits from another agent."""
+        return {n for n in _GENERATORS if getattr(cls, n) is not getattr(AmphibiousAutoma, n)}
+
+    @classmethod
+    def modes(cls) -> list[RunMode]:
         """List the modes that this agent can run in; AUTO takes the first."""
-        overridden = self._overrides().keys()
+        overridden = cls.overridden()
         return [mode for mode, needed in rules.TEMPLATES.items() if overridden >= set(needed)]
 
     @property

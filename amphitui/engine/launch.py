@@ -10,7 +10,7 @@ from typing import Any
 
 from amphitui.core.channels import current_agent
 from amphitui.effects.gate import Gate
-from amphitui.effects.halts import Diverged, Halt, JournalFailed
+from amphitui.effects.halts import Diverged, Halt, JournalFailed, RecordingEnded
 from amphitui.effects.llm_proxy import StrayUsage
 from amphitui.effects.meter import Budget, Meter
 from amphitui.effects.recorder import Recorder
@@ -116,7 +116,9 @@ def _open(run: Run, root: Span, setup: Setup, trace: bool, workdir: PathLike | N
             raise JournalFailed(f"Cannot save a run in {place}: {error.strerror}.") from error
     if journal or recording or setup.listeners or setup.gate or setup.budget:
         tags = opening.tags_for(run.agent, run.llm, [run.context, run.ota], setup.secrets)
-        listeners = [setup.gate, *setup.listeners] if setup.gate else setup.listeners
+        listeners = list(setup.listeners)
+        if setup.gate:
+            listeners.insert(0, setup.gate)
         seq = len(recording.fold.events) if recording else 0
         model = model_name(run.llm) if run.llm is not None else ""
         recorder = session.recorder = Recorder(tags, journal, listeners, seq=seq, model=model)
@@ -181,3 +183,5 @@ def _check_answer(past: Past, status: str, answer: str) -> None:
         was, now = f"{last.status} {last.answer}".strip(), f"{status} {answer}".strip()
         if was != now:
             raise Diverged(step=0, source="", recorded=was, now=now, seq=last.seq)
+    elif past.replay.checking:
+        raise RecordingEnded

@@ -26,9 +26,9 @@ def agent_file(agent: object) -> Path | None:
     return Path(file).absolute() if file else None
 
 
-def models(agent: object, llm: Any) -> list[Any]:
+def models(agent_class: type, llm: Any) -> list[Any]:
     """List the run's model, then those that the agent's think units have of their own."""
-    members = (member for owner in type(agent).__mro__ for member in vars(owner).values())
+    members = (member for owner in agent_class.__mro__ for member in vars(owner).values())
     own = (getattr(getattr(member, "worker", None), "_llm", None) for member in members)
     return [unwrap(each) for each in (llm, *own) if each is not None]
 
@@ -36,7 +36,7 @@ def models(agent: object, llm: Any) -> list[Any]:
 def tags_for(agent: object, llm: Any, held: list[Any], given: Mapping[str, str]) -> Tags:
     """Gather the folders and the known secrets. `held` are contexts that may hold some."""
     secrets: dict[str, str] = {}
-    for index, model in enumerate(models(agent, llm)):
+    for index, model in enumerate(models(type(agent), llm)):
         secrets.update(_secrets({f"api_key_{index}": getattr(model, "api_key", None)}))
     modules = {sys.modules.get(owner.__module__) for owner in type(agent).__mro__}
     spaces = [vars(m) for m in modules if is_users(getattr(m, "__file__", None) or "<built-in>")]
@@ -77,7 +77,7 @@ def announce(run: Run, recorder: Recorder, setup: Setup) -> None:
         )
         for spec in run.ota.tools
     )
-    names = dict.fromkeys(map(model_name, models(run.agent, run.llm)))
+    names = dict.fromkeys(map(model_name, models(type(run.agent), run.llm)))
     recorder.emit(
         RunStarted,
         ROOT,

@@ -21,7 +21,7 @@ _SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b
 
 def clean(text: str) -> str:
     """Strip escape sequences and controls from output. Newlines and tabs stay."""
-    return _CONTROL.sub("", _SEQUENCE.sub("", text))
+    return _CONTROL.sub(lambda c: "\n" * (c[0] in "\x85\u2028\u2029"), _SEQUENCE.sub("", text))
 
 
 def visible(text: str) -> str:

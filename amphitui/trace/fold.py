@@ -139,6 +139,8 @@ class Fold:
         """The reply so far of each running call, by id and whether it is reasoning."""
         self.notice = ""
         """What was wrong with the journal that this was read from, if anything."""
+        self.damaged = False
+        """The journal goes on past a line that could not be read."""
         self._lengths: dict[int, int] = {}
 
     def add(self, event: Event) -> None:

@@ -111,6 +111,7 @@ def read(reader: Reader, progress: Callable[[float], None] | None = None) -> Fol
     if reader.torn:
         fold.notice = f"Line {reader.line} of the journal is cut off, and was left out."
     elif reader.damage:
+        fold.damaged = True
         fold.notice = (
             f"Line {reader.line} of the journal is damaged ({reader.damage}). "
             "Only the lines before it were read."

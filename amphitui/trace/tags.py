@@ -47,6 +47,11 @@ class Tags:
         if value not in self._names and self._keep(name, value):
             self._compile()
 
+    def stand_in(self, name: str) -> str | None:
+        """Make up a value for a missing secret, so that a check can do without the real one."""
+        self.learn(name, value := f"<the secret {name}>")
+        return value if self._values.get(f"secret:{name}") == value else None
+
     def hide(self, text: str) -> str:
         """Replace each known value in `text` by its tag."""
         for value in self._names:
@@ -75,7 +80,7 @@ class Tags:
     def _keep(self, name: str, value: str) -> bool:
         if len(value) < SHORTEST_SECRET:
             return False
-        tag = "secret:" + re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
+        tag = "secret:" + re.sub(r"[^\w.+-]", "_", name, flags=re.ASCII)
         while self._values.get(tag, value) != value:
             tag += "+"
         self._values[tag] = value

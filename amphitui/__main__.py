@@ -1,0 +1,3 @@
+from amphitui.cli import main
+
+main(prog_name="amphitui")

@@ -1,0 +1,70 @@
+"""The `amphitui` command. Each command imports what it needs only when it runs."""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+_COMMANDS = "run", "replay", "runs", "resume", "check", "fork", "diff", "freeze", "repair", "create"
+_OPEN = "open"
+
+
+class _Commands(click.Group):
+    """Anything that does not start with a command's name is for the workbench."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in (*_COMMANDS, _OPEN):
+            return None
+        module = importlib.import_module(f"amphitui.cli.{cmd_name}")
+        return next(each for each in vars(module).values() if isinstance(each, click.Command))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Options may come first, as in `amphitui --workdir DIR runs`.
+        at = 0
+        while at < len(args) and args[at] in ("--debug", "--workdir"):
+            at += 1 if args[at] == "--debug" else 2
+        if at < len(args) and args[at] in _COMMANDS:
+            args = [args[at], *args[:at], *args[at + 1 :]]
+        elif (args or not ctx.resilient_parsing) and args[:1] not in _OWN:
+            args = [_OPEN, *args]
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        workbench = self.get_command(ctx, _OPEN)
+        assert workbench is not None
+        records = (each.get_help_record(ctx) for each in (*workbench.params, *self.get_params(ctx)))
+        with formatter.section("Options"):
+            formatter.write_dl([record for record in records if record])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "reconfigure"):  # no text is worth a crash in a legacy code page
+                stream.reconfigure(errors="backslashreplace")
+        return super().main(*args, **options)
+
+
+_OWN = ["--help"], ["-h"], ["--version"]
+
+
+@click.group(
+    "amphitui",
+    cls=_Commands,
+    no_args_is_help=False,
+    subcommand_metavar="[FILE[:Class] | COMMAND ...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="amphitui", message="amphitui %(version)s")
+def main() -> None:
+    """Run, watch, debug and replay agents.
+
+    `amphitui FILE` opens an agent file in the workbench; `amphitui` alone opens its start screen.
+    """

@@ -1,0 +1,40 @@
+"""`amphitui check`."""
+
+from pathlib import Path
+
+from amphitui.cli.common import DIVERGED, UNUSABLE, command, complain, run_argument
+
+
+@command("check")
+@run_argument("runs", nargs=-1, required=True, metavar="RUN...")
+def check(runs: tuple[str, ...], workdir: str) -> int:
+    """Run today's code against recordings, offline.
+
+    No model or person is asked, and no tool runs but the `local` ones. A folder of journals
+    stands for all of them. The status is 4 if any differs.
+    """
+    import asyncio
+
+    from amphitui.cli.attend import user_code
+    from amphitui.effects.halts import Halt
+    from amphitui.project.files import LoadError
+    from amphitui.show.text import clean
+    from amphitui.trace import store
+    from amphitui.trace.journal import JOURNAL, JournalError
+    from amphitui.travel.check import check as check_run
+
+    within = {run: sorted(Path(run).rglob("*.jsonl")) if run else [] for run in runs}
+    paths = [path for run in runs for path in within[run] or [store.find(run, workdir)]]
+    status = 0
+    with user_code() as stdout:
+        for path in paths:
+            name = path.parent.name if path.name == JOURNAL else path.name
+            try:
+                checked = asyncio.run(check_run(path))
+            except (LoadError, JournalError, Halt) as error:
+                complain(f"{name}: {error}", error)
+                status = max(status, UNUSABLE)
+                continue
+            print(clean(f"{'ok' if checked else 'DIVERGED'} {name}: {checked}"), file=stdout)
+            status = status if checked else DIVERGED
+    return status

@@ -1,0 +1,160 @@
+"""What the commands share: their options, their exit statuses, and how an error is told."""
+
+import functools
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+if TYPE_CHECKING:
+    from amphitui.project.options import Options
+
+ANSWERED, FAILED, UNUSABLE, WAITING, DIVERGED, STOPPED = 0, 1, 2, 3, 4, 130
+
+Function = Callable[..., Any]
+
+
+def command(name: str) -> Callable[[Function], click.Command]:
+    """Make a command with `--workdir` and `--debug`, whose return value is its exit status."""
+
+    def make(function: Function) -> click.Command:
+        @functools.wraps(function)
+        def guarded(debug: bool, **options: Any) -> NoReturn:
+            from amphitui.effects.halts import Halt
+            from amphitui.project.files import LoadError
+            from amphitui.trace.journal import JournalError
+
+            click.get_current_context().meta["debug"] = debug
+            try:
+                sys.exit(function(**options) or 0)
+            except (LoadError, JournalError, Halt) as error:
+                complain(str(error), error)
+                sys.exit(UNUSABLE)
+            except KeyboardInterrupt:
+                sys.exit(STOPPED)
+
+        made = click.command(name)(guarded)
+        made.params += [
+            click.Option(
+                ["--workdir"],
+                default=".amphitui",
+                show_default=True,
+                type=click.Path(file_okay=False),
+                help="Where runs are saved.",
+            ),
+            click.Option(["--debug"], is_flag=True, help="Add amphitui's traceback to an error."),
+        ]
+        return made
+
+    return make
+
+
+def tell(text: str) -> None:
+    """Write to stderr, without any controls that the text came with."""
+    from amphitui.show.text import clean
+
+    print(clean(text), file=sys.__stderr__, flush=True)
+
+
+def complain(text: str, error: BaseException | None = None) -> None:
+    if error is not None and click.get_current_context().meta.get("debug"):
+        tell("".join(traceback.format_exception(error)))
+    tell(f"amphitui: {text}")
+
+
+def run_argument(name: str = "run", **options: Any) -> Callable[[Function], Function]:
+    """Declare a RUN: an id, a unique prefix, `last`, a run's folder or its journal."""
+
+    def saved(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        runs = Path(context.params.get("workdir") or ".amphitui", "runs").glob("*")
+        return [each for each in ["last", *sorted(r.name for r in runs)] if each.startswith(typed)]
+
+    return click.argument(name, shell_complete=saved, **options)
+
+
+def _fault(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> Any:
+    faults = []
+    for text in given:
+        tool, _colon, nth = text.rpartition(":") if ":" in text else (text, "", "1")
+        if not (tool and nth.isascii() and nth.isdigit() and 0 < len(nth) < 10 and int(nth)):
+            raise click.BadParameter(f"{text!r} is not TOOL or TOOL:N, with N from 1.")
+        faults.append((tool, int(nth)))
+    return faults
+
+
+_AMOUNT = click.FloatRange(0)
+_RUNNING = [
+    click.option("--input", help="The task. The default is the file's `user_input`."),
+    click.option(
+        "--mode",
+        type=click.Choice(["auto", "workflow", "agent", "amphiflow"], case_sensitive=False),
+    ),
+    click.option(
+        "--max-fallbacks",
+        type=click.IntRange(0),
+        metavar="N",
+        help="Failures in a row at which the agent takes over.",
+    ),
+    click.option("--model", help="The model's name."),
+    click.option("--base-url", metavar="URL", help="An OpenAI-compatible server."),
+    click.option("--approve-writes", is_flag=True, help="Ask before every tool that writes."),
+    click.option(
+        "--fail",
+        multiple=True,
+        metavar="TOOL[:N]",
+        callback=_fault,
+        help="Make the Nth call of a tool fail (the first by default). Repeatable.",
+    ),
+    click.option("--max-tokens", type=click.IntRange(0), metavar="N", help="Stop at this many."),
+    click.option("--max-cost", type=_AMOUNT, metavar="USD", help="Stop at this cost."),
+    click.option("--max-seconds", type=_AMOUNT, metavar="S", help="Stop after this long."),
+]
+_HEADLESS = [
+    click.option(
+        "--answer", "answers", multiple=True, help="Answer the next question. Repeatable."
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not the answer."),
+]
+
+
+def running(function: Function) -> Function:
+    """Add the flags of a command that runs an agent; it gets them as one `options`."""
+
+    @functools.wraps(function)
+    def bundled(**flags: Any) -> Any:
+        return function(options=_options(flags), **flags)
+
+    return _decorated(bundled, _RUNNING)
+
+
+def headless(function: Function) -> Function:
+    return _decorated(function, _HEADLESS)
+
+
+def _decorated(function: Function, options: list[Any]) -> Function:
+    return functools.reduce(lambda made, option: option(made), reversed(options), function)
+
+
+def _options(flags: dict[str, Any]) -> "Options":
+    """Take the running flags out of `flags`."""
+    from amphitui.effects.gate import Fault
+    from amphitui.effects.meter import Budget
+    from amphitui.project.options import Options
+
+    limits = [flags.pop(name) for name in ("max_tokens", "max_cost", "max_seconds")]
+    plain = "input", "mode", "max_fallbacks", "model", "base_url", "workdir", "approve_writes"
+    try:
+        budget = Budget(*limits) if any(limit is not None for limit in limits) else None
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    faults = tuple(Fault(*each) for each in flags.pop("fail"))
+    return Options(faults=faults, budget=budget, **{name: flags.pop(name) for name in plain})
+
+
+def need_terminal(instead: str) -> None:
+    if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        complain(f"The workbench needs a terminal, and has none. Without one: {instead}")
+        sys.exit(UNUSABLE)

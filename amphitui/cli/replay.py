@@ -1,0 +1,41 @@
+"""`amphitui replay`."""
+
+import shlex
+
+import click
+
+from amphitui.cli.common import command, need_terminal, run_argument, tell
+
+
+@command("replay")
+@run_argument()
+@click.option("--print", "as_text", is_flag=True, help="Write the run as text.")
+def replay(run: str, as_text: bool, workdir: str) -> int:
+    """Open a saved run in the workbench. Runs none of its code.
+
+    RUN is an id, a unique prefix of one, `last`, a run's folder, its journal, or a trace.json.
+    """
+    from amphitui.trace import store
+
+    path = store.find(run, workdir)
+    if not as_text:
+        from amphitui.compat import install
+        from amphitui.project.options import Options
+
+        need_terminal(f"amphitui replay {shlex.quote(run)} --print")
+        from amphitui.workbench.main import open_workbench
+
+        install()
+        return open_workbench(Options(workdir=workdir), replay=path)
+
+    from amphitui.compat.trace_json import open_run
+    from amphitui.show.transcript import transcript
+    from amphitui.trace.journal import in_use
+    from amphitui.trace.moment import Moment
+
+    fold = open_run(path)
+    for line in transcript(Moment(fold, live=in_use(path))):
+        print(line)
+    if fold.notice:
+        tell(fold.notice)
+    return 0

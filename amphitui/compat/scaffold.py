@@ -1,0 +1,20 @@
+"""The original's `cli()` entry point, which offers only `create`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from amphitui.project.scaffold import create_project
+
+
+def cli(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="bridgic-amphibious")
+    create = parser.add_subparsers(dest="command", required=True).add_parser("create")
+    create.add_argument("--base-dir")
+    create.add_argument("--task")
+    given = parser.parse_args(argv)
+    try:
+        print(f"Wrote {create_project(given.base_dir, given.task)}")
+    except FileExistsError as error:
+        print(f"{error.filename} already exists.", file=sys.stderr)
+        sys.exit(1)

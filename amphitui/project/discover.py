@@ -1,0 +1,66 @@
+"""Finding agent files by their text, without running any."""
+
+import ast
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from amphitui.project.files import LoadError, read_text
+
+_DEEPEST = 3
+_MOST_FILES = 2000
+_LARGEST_FILE = 2**19
+_SKIPPED = {"node_modules", "site-packages", "__pycache__", "build", "dist", "tests"}
+
+
+class Found(NamedTuple):
+    path: Path
+    agents: list[str]
+    about: str
+    """The first line of the file's docstring."""
+
+
+def nearby(folder: Path = Path()) -> list[Found]:
+    """List the agent files in a folder and a few levels below it, the shallowest first."""
+    files = zip(range(_MOST_FILES), _python_files(folder), strict=False)
+    return [found for _, path in files if (found := _inspect(path))]
+
+
+def examples() -> list[Found]:
+    """List the bundled examples: inside an installed package, or beside a checkout's."""
+    package = Path(__file__).parents[1]
+    folder = package / "examples" if (package / "examples").is_dir() else package.parent / "agents"
+    return [found for path in sorted(folder.glob("*.py")) if (found := _inspect(path))]
+
+
+def _python_files(folder: Path) -> Iterator[Path]:
+    level = [folder]
+    for _ in range(_DEEPEST):
+        below = []
+        for each in level[:_MOST_FILES]:
+            _, folders, files = next(os.walk(each), ("", [], []))
+            if "pyvenv.cfg" not in files:
+                yield from (each / name for name in sorted(files) if name.endswith(".py"))
+                below += [each / n for n in sorted(folders) if n[0] != "." and n not in _SKIPPED]
+        level = below
+
+
+def _inspect(path: Path) -> Found | None:
+    try:
+        text = read_text(path) if path.is_file() and path.stat().st_size < _LARGEST_FILE else ""
+        if "on_workflow" not in text and "on_agent" not in text:
+            return None
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+    except (LoadError, OSError, SyntaxError, ValueError, RecursionError):
+        return None
+    classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+    agents = [node.name for node in classes if _is_agent(node)]
+    return Found(path, agents, (ast.get_docstring(tree) or "").split("\n")[0]) if agents else None
+
+
+def _is_agent(node: ast.ClassDef) -> bool:
+    methods = {item.name for item in node.body if isinstance(item, ast.AsyncFunctionDef)}
+    return node.name != "AmphibiousAutoma" and bool(methods & {"on_workflow", "on_agent"})

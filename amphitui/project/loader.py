@@ -1,0 +1,157 @@
+"""An agent file, loaded: its one agent class, and the defaults that it gives for `arun`."""
+
+import difflib
+import inspect
+import linecache
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from amphitui.engine.automa import AmphibiousAutoma
+from amphitui.engine.opening import models
+from amphitui.engine.rules import RunMode, resolve
+from amphitui.engine.state import NoModel
+from amphitui.engine.units import ThinkAgentDescriptor, ThinkUnitDescriptor
+from amphitui.model.protocols import model_name
+from amphitui.project import modules
+from amphitui.project.files import LoadError, split_target
+from amphitui.project.options import Options
+from amphitui.project.settings import choose_model, lacks_key, read_settings
+from amphitui.trace.store import PathLike
+from amphitui.trace.tags import looks_secret
+
+Agent = AmphibiousAutoma[Any, Any]
+
+
+class SeveralAgents(LoadError):
+    def __init__(self, path: Path, names: list[str]) -> None:
+        file = modules.shown(path)
+        super().__init__(
+            f"{file} has several agents: {', '.join(names)}. Pick one, as in {file}:{names[0]}"
+        )
+        self.names = names
+
+
+@dataclass(frozen=True)
+class AgentFile:
+    path: Path
+    module: ModuleType
+    agent_class: type[Agent]
+    options: Options
+    llm: Any
+    secrets: dict[str, str]
+    watched: list[Path]
+    """The file and the siblings that it imports."""
+
+    @property
+    def model(self) -> str:
+        """The name of the model in use; empty if there is none."""
+        own = models(self.agent_class, self.llm)
+        return ", ".join(dict.fromkeys(map(model_name, own)))
+
+    @property
+    def user_input(self) -> Any:
+        """The flag's input, else the file's, else `None`."""
+        given = self.options.input
+        return vars(self.module).get("user_input") if given is None else given
+
+    @property
+    def context(self) -> Any:
+        return vars(self.module).get("context")
+
+    def agent(self) -> Agent:
+        try:
+            return self.agent_class()
+        except (Exception, SystemExit) as error:
+            raise LoadError(
+                f"{modules.explain(error, self.path)}\namphitui makes the agent with "
+                f"{self.agent_class.__name__}(), so give its arguments defaults."
+            ) from error
+
+    def arguments(self, **changes: Any) -> dict[str, Any]:
+        """Give the keywords for `arun`. Raises `LoadError` if they cannot make a run."""
+        limit = self.options.max_fallbacks
+        given = {
+            "user_input": self.user_input,
+            "llm": self.llm,
+            "context": self.context,
+            "mode": self.options.mode,
+            "max_consecutive_fallbacks": (
+                vars(self.module).get("max_consecutive_fallbacks") if limit is None else limit
+            ),
+        }
+        arguments = {name: value for name, value in (given | changes).items() if value is not None}
+        if problem := self._problem(arguments):
+            raise LoadError(f"{modules.shown(self.path)}: {problem}")
+        return arguments
+
+    def _problem(self, arguments: dict[str, Any]) -> str:
+        kind, llm = self.agent_class, arguments.get("llm")
+        try:
+            mode = resolve(arguments.get("mode"), kind.__name__, kind.overridden())
+            for spec in kind.ota_class.__tools__.values():
+                spec.to_tool()
+        except (RuntimeError, TypeError) as error:
+            return str(error)
+        if not isinstance(arguments.get("max_consecutive_fallbacks", 1), int):
+            return "max_consecutive_fallbacks must be a whole number."
+        if "context" in arguments:
+            if not isinstance(arguments["context"], kind.context_class):
+                return f"`context` must be a {kind.context_class.__name__}."
+        elif needed := [n for n, f in kind.context_class.model_fields.items() if f.is_required()]:
+            name = kind.context_class.__name__
+            return f"{name} needs {', '.join(needed)}. Add `context = {name}(...)` to the file."
+        members = [member for _, member in inspect.getmembers_static(kind)]
+        thinks = any(isinstance(m, ThinkUnitDescriptor) and m.worker._llm is None for m in members)
+        delegates = any(isinstance(member, ThinkAgentDescriptor) for member in members)
+        if llm is None and mode is RunMode.AGENT and thinks and not delegates:
+            return str(NoModel(kind.__name__))
+        asks = any("LLMCall." in line for line in linecache.getlines(str(self.path)))
+        if lacks_key(llm) and (asks or (thinks and mode is not RunMode.WORKFLOW)):
+            return (
+                f"The model {model_name(llm)} needs a key. Set OPENAI_API_KEY in the environment "
+                "or .env; for a server of your own, set OPENAI_BASE_URL instead."
+            )
+        return ""
+
+
+def load(target: PathLike, options: Options | None = None) -> AgentFile:
+    """Load `FILE` or `FILE:Class` afresh."""
+    path, wanted = split_target(target)
+    options = options or Options()
+    module = modules.execute(path)
+    settings = read_settings(path.parent)
+    return AgentFile(
+        path=path,
+        module=module,
+        agent_class=_pick(module, path, wanted),
+        options=options,
+        llm=choose_model(vars(module), settings, options),
+        secrets={name: value for name, value in settings.items() if looks_secret(name, value)},
+        watched=modules.files_of(path),
+    )
+
+
+def _pick(module: ModuleType, path: Path, wanted: str) -> type[Agent]:
+    agents = {
+        name: value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, AmphibiousAutoma)
+    }
+    own = list(dict.fromkeys(k for k in agents.values() if k.__module__ == module.__name__))
+    leaves = [kind for kind in own if not any(o is not kind and issubclass(o, kind) for o in own)]
+    names = [kind.__name__ for kind in leaves]
+    if wanted in agents:
+        return agents[wanted]
+    if not leaves:
+        raise LoadError(
+            f"{modules.shown(path)} defines no agent. Add a subclass of AmphibiousAutoma at the "
+            "top level, or start from `amphitui create`."
+        )
+    if wanted:
+        close = difflib.get_close_matches(wanted, names, 1) or names
+        raise LoadError(f"{modules.shown(path)} has no agent {wanted}. Try {' or '.join(close)}.")
+    if len(leaves) > 1:
+        raise SeveralAgents(path, names)
+    return leaves[0]

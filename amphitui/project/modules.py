@@ -1,0 +1,115 @@
+"""Running an agent file as a module, afresh each time, together with the siblings it imports."""
+
+import contextlib
+import importlib
+import importlib.util
+import linecache
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from amphitui.effects.failures import error_text, is_users, user_frames
+from amphitui.project.files import LoadError, read_text
+
+_homes: dict[str, set[str]] = {}
+"""Each folder that a file was loaded from, with the modules that were there before it was."""
+
+
+def execute(path: Path) -> ModuleType:
+    """Compile the source itself, since cached bytecode misses an edit made within a second."""
+    source = read_text(path)
+    with _afresh(path):
+        module = ModuleType(_module_name(path))
+        module.__file__ = str(path)
+        sys.modules[module.__name__] = module
+        # With no modification time, the entry keeps the text that ran, whatever is saved later.
+        lines = [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
+        linecache.cache[str(path)] = len(source), None, lines, str(path)
+        try:
+            exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+        except (Exception, SystemExit) as error:
+            raise LoadError(explain(error, path)) from error
+    return module
+
+
+def files_of(path: Path) -> list[Path]:
+    """List a loaded file and the siblings that it has imported."""
+    return list({path: None} | dict.fromkeys(Path(file) for file in _siblings().values()))
+
+
+def explain(error: BaseException, path: Path) -> str:
+    """Say where in the user's code an error was raised, with that line."""
+    frames = user_frames(error)
+    file, line, code = (frames[-1].filename, frames[-1].lineno, frames[-1].line) if frames else (
+        str(path), None, None
+    )  # fmt: skip
+    text, advice = error_text(error), ""
+    if isinstance(error, SyntaxError) and error.filename:
+        file, line, code, text = error.filename, error.lineno, error.text, error.msg
+    elif isinstance(error, ModuleNotFoundError):
+        advice = f"\nInstall it where amphitui runs ({sys.executable}), or put it beside the file."
+    elif isinstance(error, SystemExit):
+        advice = '\nPut code that runs the agent under `if __name__ == "__main__":`.'
+    where = shown(file) + f":{line}" * bool(line)
+    quoted = f"\n    {code.strip()}" if code else ""
+    return f"{where}: {type(error).__name__}: {text}{quoted}{advice}"
+
+
+def shown(path: str | Path) -> str:
+    """Give a path as short as it can be from the working directory."""
+    return str(path).removeprefix(os.getcwd() + os.sep)
+
+
+@contextlib.contextmanager
+def _afresh(path: Path) -> Iterator[None]:
+    """Forget the modules of earlier loads; bring them back if this one fails."""
+    home = str(path.parent)
+    previous = {name: sys.modules.pop(name) for name in _siblings()}
+    cached, before = dict(linecache.cache), (sys.argv, sys.dont_write_bytecode)
+    _homes.setdefault(home, set(sys.modules))
+    sys.path[:] = [entry for entry in sys.path if entry != home]
+    # After the standard library, which a sibling called email.py must not hide from `openai`.
+    standard = os.path.dirname(sysconfig.get_path("stdlib"))
+    ours = [i for i, entry in enumerate(sys.path) if entry.startswith(standard)]
+    libraries = [i for i in ours if not sys.path[i].endswith("-packages")]
+    sys.path.insert(libraries[-1] + 1 if libraries else 0, home)
+    importlib.invalidate_caches()
+    linecache.clearcache()
+    sys.argv, sys.dont_write_bytecode = [str(path)], True
+    try:
+        yield
+    except BaseException:
+        for name in _siblings():
+            del sys.modules[name]
+        sys.modules.update(previous)
+        linecache.cache.update(cached)
+        raise
+    finally:
+        sys.argv, sys.dont_write_bytecode = before
+    for file in _siblings().values():
+        linecache.getlines(file)
+
+
+def _siblings() -> dict[str, str]:
+    found = {}
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        if isinstance(file, str) and file.endswith(".py") and is_users(file):
+            homes = (before for home, before in _homes.items() if file.startswith(home + os.sep))
+            if any(name not in before for before in homes):
+                found[name] = file
+    return found
+
+
+def _module_name(path: Path) -> str:
+    """Use the file's own name, so that a sibling can import it, unless that name is taken."""
+    name = path.stem
+    if name.isidentifier() and name not in sys.modules:
+        spec = importlib.util.find_spec(name)
+        if spec is None or spec.origin in (str(path), None):
+            return name
+    return "_agent_" + re.sub(r"\W", "_", name)

@@ -1,0 +1,238 @@
+"""A new run that shares the past of a saved one. The first run is never touched.
+
+A fork does not rewind the world, so it knows which of the later calls were writes.
+"""
+
+import contextlib
+import dataclasses
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from amphitui.effects.gate import Gate, Verdict
+from amphitui.effects.halts import JournalFailed
+from amphitui.effects.replay import may_have_run
+from amphitui.engine.setup import Setup
+from amphitui.project.files import LoadError
+from amphitui.project.loader import Agent
+from amphitui.project.options import Options
+from amphitui.show.text import count
+from amphitui.trace import store
+from amphitui.trace.events import (
+    ContextChanged,
+    EffectFinished,
+    EffectStarted,
+    Event,
+    Held,
+    Packed,
+)
+from amphitui.trace.fold import Fold, Node
+from amphitui.trace.journal import JOURNAL, Journal, JournalError
+from amphitui.trace.moment import Moment, name
+from amphitui.trace.store import WORKDIR, PathLike
+from amphitui.travel.check import Checked, check
+from amphitui.travel.origin import locate
+from amphitui.travel.resume import Resumption
+
+RERUN: Any = object()
+"""In place of a result: make the call again."""
+
+
+class ForkPoint:
+    """Where a fork parts from a run, before anything is written."""
+
+    def __init__(self, fold: Fold, cut: int, call: Node | None = None, result: Any = RERUN) -> None:
+        """Share the events before `cut`, and the start of `call`, which reruns or gets `result`."""
+        self.fold = fold
+        self.call = call
+        self.result = result
+        at = fold.nodes[fold.events[min(cut, len(fold.events) - 1)].id]
+        self.step = at.step
+        around = set(at.lineage())
+        whole = {
+            inner.id
+            for node in fold.nodes.values()
+            if isinstance(node.start, EffectStarted)
+            and node not in around
+            and (node.start.seq < cut or (call is not None and _beside(node, call)))
+            for inner in node.walk()
+        }
+        self.shared = [
+            event
+            for event in fold.events
+            if event.seq < cut or event.id in whole or (call is not None and event is call.start)
+        ]
+        self.later_writes = [
+            node for node in fold.nodes.values() if node.id not in whole and _wrote(node)
+        ]
+        """The writes that the world has seen, but that the fork will not know of."""
+
+    @classmethod
+    def at_step(
+        cls, fold: Fold, step: int, call: int | None = None, result: Any = RERUN
+    ) -> "ForkPoint":
+        """`call` picks among the step's calls, from 1; it is needed only if there are several."""
+        if step not in fold.steps:
+            raise JournalError(
+                f"There is no step {step}: the run has {count(len(fold.steps), 'step')}."
+            )
+        node = fold.steps[step]
+        if call is None and result is RERUN:
+            return cls(fold, node.start.seq)
+        calls = [each for each in node.walk() if isinstance(each.start, EffectStarted)]
+        direct = [each for each in calls if each.parent is node]
+        acts = [each for each in direct if each.kind == "tool"] or direct
+        if call is None and (only := node.call or (acts[0] if len(acts) == 1 else None)):
+            return cls.at_call(fold, only, result)
+        if call is not None and 1 <= call <= len(calls):
+            return cls.at_call(fold, calls[call - 1], result)
+        listed = ", ".join(f"{number} {name(each)}" for number, each in enumerate(calls, 1))
+        raise JournalError(f"Pick a call of step {step} with --call: {listed or 'it has none'}.")
+
+    @classmethod
+    def at_call(cls, fold: Fold, call: Node, result: Any = RERUN) -> "ForkPoint":
+        return cls(fold, call.start.seq, call, result)
+
+    @classmethod
+    def after_edit(cls, checked: Checked) -> "ForkPoint":
+        """Part where today's code first differs; or, if it never does, at the step that failed."""
+        fold = checked.fold
+        if checked.divergence is None:
+            if Moment(fold).status != "failed" or not fold.steps:
+                raise JournalError("The code still does what was recorded. Fork at a step instead.")
+            return cls.at_step(fold, max(fold.steps))
+        node = fold.nodes[fold.events[checked.divergence.seq].id]
+        opens_step = node.parent and node.parent.kind == "step" and node.parent.children[0] is node
+        if node.parent and opens_step and node.start.seq == checked.divergence.seq:
+            return cls(fold, node.parent.start.seq)
+        return cls(fold, checked.divergence.seq)
+
+    def write(self, journal: Path, workdir: PathLike, options: Options | None = None) -> "Fork":
+        """Save the shared past as a new run. `journal` is the first run's."""
+        started, options = self.fold.started, options or Options()
+        cwd = started.cwd
+        with contextlib.suppress(LoadError):  # the copy lies elsewhere, so it needs telling
+            cwd = str(locate(self.fold, journal)[0])
+        try:
+            folder = store.create_folder(workdir)
+            events = self._copied()
+            events[0] = replace(
+                started,
+                time=events[0].time,
+                run=folder.name,
+                cwd=cwd,
+                folder=str(folder),
+                forked_from=started.run,
+                shared=len(events),
+                input=started.input if options.input is None else options.input.replace("⟦", "⟦⟧"),
+                mode=started.mode if options.mode in (None, "auto") else options.mode,
+                limit=started.limit if options.max_fallbacks is None else options.max_fallbacks,
+            )
+            copy = Journal(folder / JOURNAL)
+            try:
+                for event in events:
+                    copy.append(event)
+            finally:
+                copy.close()
+        except OSError as error:
+            raise JournalFailed(f"Cannot save a run in {workdir}: {error.strerror}.") from error
+        if self.call is None or self.result is RERUN:
+            return Fork(folder / JOURNAL, {})
+        return Fork(folder / JOURNAL, {self.call.id: Verdict("supply", result=self.result)})
+
+    def _copied(self) -> list[Event]:
+        """Renumber the shared events, and move them up to now."""
+        shift = time.time() - max(event.time for event in self.shared)
+        numbers = {event.seq: seq for seq, event in enumerate(self.shared)}
+        events = []
+        for seq, event in enumerate(self.shared):
+            changes: dict[str, Any] = {"seq": seq, "time": max(event.time + shift, 0)}
+            packed = event.packed if isinstance(event, EffectStarted | ContextChanged) else None
+            if packed and packed.base in numbers:
+                changes["packed"] = Packed(packed.parts, numbers[packed.base])
+            elif packed and packed.base is not None:
+                changes["packed"] = Packed([msgspec.json.encode(self.fold.unpack(packed)).decode()])
+            events.append(replace(event, **changes))
+        if self.call:  # held, so that a write is not taken to be in doubt
+            events.append(Held(len(events), events[-1].time, self.call.id, "breakpoint"))
+        return events
+
+
+class Fork(Resumption):
+    """A fork that is saved and ready to run. If it cannot get past its start, it is removed."""
+
+    def __init__(self, path: Path, verdicts: dict[str, Verdict]) -> None:
+        super().__init__(path)
+        self._verdicts = verdicts
+
+    async def run(
+        self,
+        agent: Agent | None = None,
+        setup: Setup | None = None,
+        options: Options | None = None,
+        **arguments: Any,
+    ) -> str:
+        setup = setup or Setup()
+        gate = setup.gate or Gate()
+        gate.verdicts |= self._verdicts
+        size = self.path.stat().st_size
+        try:
+            return await super().run(
+                agent, dataclasses.replace(setup, gate=gate), options, **arguments
+            )
+        finally:
+            if self.path.stat().st_size == size:
+                shutil.rmtree(self.path.parent)
+
+
+def _beside(node: Node, call: Node) -> bool:
+    """Tell whether a call was made at the same time as another, so cannot have depended on it."""
+    if node.parent is not call.parent:
+        return False
+    overlaps = call.end is not None and node.start.seq < call.end.seq
+    return overlaps or (_chosen(node) and _chosen(call))
+
+
+def _chosen(node: Node) -> bool:
+    start, parent = node.start, node.parent
+    in_round = parent is not None and parent.kind == "round"
+    by_thinker = parent is not None and getattr(start, "by", "") == name(parent)
+    return node.kind == "tool" and in_round and by_thinker
+
+
+def _wrote(node: Node) -> bool:
+    if not isinstance(node.start, EffectStarted) or node.start.access != "write":
+        return False
+    return node.end.origin == "live" if isinstance(node.end, EffectFinished) else may_have_run(node)
+
+
+async def fork(
+    run: PathLike,
+    step: int | None = None,
+    agent: Agent | None = None,
+    *,
+    call: int | None = None,
+    result: Any = RERUN,
+    workdir: PathLike = WORKDIR,
+    setup: Setup | None = None,
+    **arguments: Any,
+) -> str:
+    """Rerun from a step, or with another result for it, as a new run; give its answer.
+
+    With no step, go live where today's code first differs from the recording.
+    """
+    path = store.find(run, workdir).absolute()
+    if step is None:
+        point = ForkPoint.after_edit(await check(path, agent, **_without_model(arguments)))
+    else:
+        point = ForkPoint.at_step(store.load(path), step, call, result)
+    return await point.write(path, workdir).run(agent, setup, **arguments)
+
+
+def _without_model(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A check would move a scripted model on, and the fork must find it at its start."""
+    return {name: value for name, value in arguments.items() if name != "llm"}

@@ -1,0 +1,88 @@
+"""Continuing a run that crashed, was stopped, spent its budget, or waits for a person."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from amphitui.effects.halts import JournalFailed
+from amphitui.engine.setup import Recording, Setup
+from amphitui.project.loader import Agent
+from amphitui.project.options import Options
+from amphitui.trace import store
+from amphitui.trace.journal import Journal, JournalError, Reader
+from amphitui.trace.moment import Moment
+from amphitui.trace.store import WORKDIR, PathLike
+from amphitui.travel.replayer import cast, replay
+
+
+class Resumption:
+    """A saved run, locked and read. `fold` is its past; listeners hear only what is new."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        try:
+            self._journal = Journal(self.path)
+        except OSError as error:
+            raise JournalError(f"Cannot open {path} for writing: {error.strerror}.") from error
+        try:
+            reader = Reader(self.path)
+            self.fold = store.read(reader)
+            self._refuse_if_over()
+        except BaseException:
+            self.close()
+            raise
+        self._whole = reader.size
+
+    async def run(
+        self,
+        agent: Agent | None = None,
+        setup: Setup | None = None,
+        options: Options | None = None,
+        **arguments: Any,
+    ) -> str:
+        """Give the answer. With no agent, the run's own file is loaded under `options`."""
+        try:
+            finished = Moment(self.fold).finished
+            if finished and finished.status == "answered":
+                return self.fold.tags.show(finished.answer)
+            with cast(self.fold, self.path, agent, setup, options, arguments) as players:
+                try:
+                    self._journal.keep(self._whole)
+                except OSError as error:
+                    raise JournalFailed(f"Cannot write {self.path}: {error.strerror}.") from error
+                return await replay(Recording(self.fold, self._journal), *players)
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        self._journal.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _refuse_if_over(self) -> None:
+        again = f"amphitui fork {self.path.parent.name} --step {max(self.fold.steps, default=1)}"
+        if self.fold.damaged:
+            raise JournalError(
+                f"{self.fold.notice} Resuming could repeat calls that the rest records. "
+                f"To go on from what is whole: {again}"
+            )
+        if Moment(self.fold).status == "failed":
+            raise JournalError(f"This run failed, so it would fail again. To retry: {again}")
+
+
+async def resume(
+    run: PathLike,
+    agent: Agent | None = None,
+    *,
+    workdir: PathLike = WORKDIR,
+    setup: Setup | None = None,
+    **arguments: Any,
+) -> str:
+    """Continue a saved run, and give its answer. No finished call is made again.
+
+    With no `agent`, the file that made the run is loaded. `arguments` go to `arun`, as `llm=`.
+    """
+    return await Resumption(store.find(run, workdir)).run(agent, setup, **arguments)
