@@ -9,8 +9,8 @@ import math
 import os
 import re
 import threading
-from collections.abc import AsyncGenerator, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -144,8 +144,13 @@ class Transport:
         completions = self.async_client.chat.completions.with_streaming_response
         with self._translating():
             async with completions.create(**self._arguments(body, options)) as response:
-                async for data in response.iter_bytes():
-                    yield data
+                pieces = response.iter_bytes()
+                try:
+                    async for data in pieces:
+                        yield data
+                except GeneratorExit:
+                    await _unwind(pieces)
+                    raise
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -184,6 +189,18 @@ class Transport:
         # A short stand-in such as "x" is also part of ordinary words.
         pattern = re.escape(key) if len(key) >= 8 else rf"(?<![\w.]){re.escape(key)}(?![\w.]\w)\b"
         return re.sub(pattern, "[key]", text)
+
+
+async def _unwind(pieces: AsyncIterator[bytes]) -> None:
+    """End a half-read body by cancelling a read.
+
+    Closing it instead would leave the HTTP library's inner generators to the garbage collector,
+    whose clean-up races with the end of the event loop.
+    """
+    with suppress(Exception):
+        async with asyncio.timeout(0):
+            async for _ in pieces:
+                pass
 
 
 def _timeouts(given: Any) -> Any:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import traceback
+from contextlib import suppress
 from email.utils import formatdate
 
 import httpx2
@@ -22,7 +23,7 @@ from amphitui.model.providers import (
     VllmServerLlm,
 )
 from amphitui.model.retry import ModelRetryLimitError, ModelUnrecoverableError, RetryPolicyConfig
-from tests.model.server import Raw, Reply, document, error
+from tests.model.server import Raw, Reply, delta, document, error, events
 from tests.model.watching import watching
 
 HI = [Message.from_text("hi")]
@@ -253,3 +254,17 @@ async def test_cancelling_a_call_leaves_nothing_running(serve):
     with pytest.raises(asyncio.CancelledError):
         await asking
     assert asyncio.all_tasks() == {asyncio.current_task()}
+
+
+@pytest.mark.parametrize("ending", [delta("stop"), {"error": {"code": 400, "message": "no"}}])
+async def test_no_stream_is_left_for_the_garbage_collector(serve, ending):
+    llm = serve(events(delta(content="a"), ending)).llm()
+    started, hooks = [], sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=started.append)
+    try:
+        with suppress(ModelUnrecoverableError):
+            await llm.achat(HI)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+    assert started
+    assert [generator for generator in started if generator.ag_frame] == []

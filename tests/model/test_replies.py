@@ -1,5 +1,7 @@
 """Text and usage from replies, whole and streamed, sound and broken."""
 
+from itertools import chain
+
 import pytest
 
 from amphitui.model.messages import Message, Role
@@ -143,3 +145,10 @@ def test_text_cut_off_can_be_asked_for(serve):
     server = serve(Reply("The total is", finish="length"))
     assert server.llm().chat(HI, allow_cut_off=True).message.content == "The total is"
     assert "allow_cut_off" not in server.requests[0]
+
+
+def test_a_server_that_lingers_after_its_last_chunk_is_not_waited_for(serve, ask):
+    stream = events(delta("stop", content="hi"))
+    stream.pieces = chain(stream.pieces, iter(lambda: b": still here\n\n", None))
+    stream.pause = 0.01
+    assert ask(serve(stream).llm(), "chat", HI).message.content == "hi"

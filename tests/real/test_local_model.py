@@ -3,10 +3,23 @@
 import pytest
 from pydantic import BaseModel
 
-from amphitui.model.messages import Message, Tool
+from amphitui import (
+    RETURN,
+    ActionCall,
+    AmphibiousAutoma,
+    Choice,
+    Context,
+    Message,
+    ModelUnrecoverableError,
+    OTAContext,
+    PydanticModel,
+    ThinkUnit,
+    Tool,
+    ToolWorker,
+    think_unit,
+)
 from amphitui.model.prices import price
-from amphitui.model.protocols import Choice, PydanticModel
-from amphitui.model.retry import ModelUnrecoverableError, ReplyCutOffError
+from amphitui.model.retry import ReplyCutOffError
 from tests.model.watching import watching
 
 pytestmark = pytest.mark.real
@@ -73,3 +86,65 @@ def test_a_wrong_key_names_the_setting(local_model):
     llm.api_key = "not-the-key"
     with pytest.raises(ModelUnrecoverableError, match="OPENAI_API_KEY"):
         llm.chat(CAPITAL)
+
+
+class Weather(OTAContext):
+    pass
+
+
+asked_about = []
+
+
+@Weather.tool
+def get_weather(city: str) -> str:
+    """Get the weather in a city."""
+    asked_about.append(city)
+    if len(asked_about) == 1 and city == "Bergen":
+        raise ConnectionError("the weather service was busy")
+    return "17 degrees and foggy"
+
+
+class Forecaster(AmphibiousAutoma[Weather, Context]):
+    helper = think_unit(ToolWorker("You are a helpful assistant."), max_attempts=4)
+
+    async def on_agent(self, ota_context, context=None):
+        yield ThinkUnit("helper")
+
+
+class PlainSpoken(ToolWorker):
+    """Puts the failed step as a short question; this small a model only repeats a whole brief."""
+
+    def messages(self, ota_context, context=None):
+        system, brief, *rounds = super().messages(ota_context, context)
+        assert "Bergen" in brief.content
+        return [system, Message.from_text("What is the weather in Bergen?"), *rounds]
+
+
+class Bulletin(Forecaster):
+    helper = think_unit(PlainSpoken("You are a helpful assistant."), max_attempts=4)
+
+    async def on_workflow(self, ota_context, context=None):
+        [step] = yield ActionCall("get_weather", description="Get the weather", city="Bergen")
+        yield RETURN(step)
+
+
+async def test_an_agent_answers_from_its_tool(local_model):
+    asked_about.clear()
+    agent = Forecaster()
+    answer = await agent.arun(user_input="What is the weather in Oslo?", llm=local_model.llm())
+    assert asked_about == ["Oslo"]
+    assert "17" in answer
+    assert agent.spent_tokens > 0
+
+
+async def test_a_failed_step_is_recovered_and_the_workflow_goes_on(local_model):
+    asked_about.clear()
+    agent = Bulletin()
+    await agent.arun(
+        user_input="What is the weather in Bergen?",
+        llm=local_model.llm(),
+        max_consecutive_fallbacks=3,
+    )
+    assert asked_about[:2] == ["Bergen", "Bergen"]
+    assert agent.final_value.recovered
+    assert "17" in agent.final_value.result
