@@ -84,6 +84,10 @@ class Session:
         """Seconds since the start, on a clock that stands still while a person is awaited."""
         return (self._paused if self._waits else time.monotonic()) - self._began
 
+    @property
+    def awaits_person(self) -> bool:
+        return self._waits > 0
+
     @contextlib.contextmanager
     def waiting(self) -> Iterator[None]:
         if not self._waits:

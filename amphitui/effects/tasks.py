@@ -55,6 +55,19 @@ async def cancel(*tasks: "asyncio.Future[Any]") -> None:
         raise interrupted
 
 
+async def outlast(task: "asyncio.Future[Any]") -> None:
+    """Wait until a task has wound up undisturbed, even if cancelled meanwhile."""
+    interrupted = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            interrupted = error
+    if interrupted:
+        raise interrupted
+    task.result()
+
+
 async def within(seconds: float, awaitable: Awaitable[T]) -> T:
     """Like `asyncio.wait_for`, but time spent waiting for a person does not count."""
     span = active_span()
