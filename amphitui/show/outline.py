@@ -96,6 +96,8 @@ class _Writer:
         if event.kind == "round":
             of = f" of {event.limit}" * bool(event.limit)
             return [(label, "agent"), (f" round {event.number}{of}", "muted")]
+        if event.kind == "think":
+            return [(label, "agent"), (f" delegates to {self.short(event.text)}", "muted")]
         if event.kind == "run":
             return [("run ", "label"), (label, "name"), (f" {self.short(event.text)}", "muted")]
         told = f"  {self.short(event.text)}" if event.role in ("main", "entered") else ""

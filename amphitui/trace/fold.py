@@ -199,7 +199,8 @@ class Fold:
             if event.kind == "workflow" or event.kind == "agent":
                 node.mode = event.kind
                 self.switches.append(Switch(event.seq, node.mode, event.role or "start", node))
-            shown = event.kind != "workflow" and event.kind != "think"
+            # A think has a row only when it is a step itself, as a delegation is.
+            shown = event.kind != "workflow" and (event.kind != "think" or event.step > 0)
         self.nodes[event.id] = node
         parent.children.append(node)
         if shown:
