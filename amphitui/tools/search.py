@@ -8,9 +8,9 @@ from pathlib import Path, PurePath
 from typing import Any, Literal, get_args
 
 from amphitui.core.tool import FunctionToolSpec
+from amphitui.effects.processes import Child, Excerpt, describe_exit
 from amphitui.effects.tasks import within
 from amphitui.tools.disk import absolute
-from amphitui.tools.processes import Child, Excerpt, describe_exit
 
 MAX_FILES = 100
 MAX_ROWS = 200

@@ -5,9 +5,9 @@ import os
 import shutil
 
 from amphitui.core.tool import FunctionToolSpec
+from amphitui.effects.processes import Child, Excerpt, describe_exit
 from amphitui.effects.span import active_span
 from amphitui.effects.tasks import within
-from amphitui.tools.processes import Child, Excerpt, describe_exit
 
 MAX_OUTPUT = 30_000
 MAX_TIMEOUT = 600_000
