@@ -1,13 +1,14 @@
 """The two contexts: what the user knows, and what one episode has done."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar, Unpack, overload
 
 from pydantic import ConfigDict, Field
 
 from amphitui.core.decisions import as_text
 from amphitui.core.records import ActionResult, OTARecord, ThinkResult
+from amphitui.core.sources import ToolProvider, ToolSource
 from amphitui.core.tool import FunctionToolSpec, Policy, ToolSpec
 from amphitui.model.messages import Data
 
@@ -52,6 +53,7 @@ class OTAContext(Context):
     tools: list[ToolSpec] = Field(default_factory=list)
 
     __tools__: ClassVar[dict[str, ToolSpec]] = {}
+    __sources__: ClassVar[list[ToolSource]] = []
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -59,6 +61,8 @@ class OTAContext(Context):
         for base in cls.__bases__:
             for name, spec in getattr(base, "__tools__", {}).items():
                 cls.__tools__.setdefault(name, spec)
+        inherited = (each for base in cls.__bases__ for each in getattr(base, "__sources__", ()))
+        cls.__sources__ = list(dict.fromkeys(inherited))
 
     def model_post_init(self, context: Any, /) -> None:
         if not self.tools and "tools" not in self.__pydantic_fields_set__:
@@ -82,6 +86,18 @@ class OTAContext(Context):
         spec = obj if isinstance(obj, ToolSpec) else FunctionToolSpec(obj)
         cls.__tools__[spec.tool_name] = spec.configured(**policy) if policy else spec
         return obj
+
+    @classmethod
+    def tools_from(
+        cls,
+        provider: ToolProvider,
+        *,
+        only: Sequence[str] | None = None,
+        prefix: str = "",
+        **policy: Unpack[Policy],
+    ) -> None:
+        """Declare the tools of an `McpServer`. They join `tools` as each run starts."""
+        cls.__sources__.append(ToolSource(provider, only, prefix, policy))
 
     def add_tool(self, spec: ToolSpec) -> None:
         self.tools.append(spec)

@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import dataclasses
+import functools
 import threading
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from amphitui.core.channels import current_agent
+from amphitui.core.sources import equip
 from amphitui.effects.gate import Gate
 from amphitui.effects.halts import Diverged, Halt, JournalFailed, RecordingEnded
 from amphitui.effects.llm_proxy import StrayUsage
@@ -42,6 +44,8 @@ async def launch(
     progress: Listener | None = None,
 ) -> str:
     """Do `body` as a run of its own, or as a child span if another run's code has started it."""
+    if run.ota.__sources__ and "tools" not in run.ota.model_fields_set:
+        body = functools.partial(_equipped, run, body)
     setup, outer = pending_setup.get(), active_span()
     run.outer = current_run.get()
     apart = setup or workdir is not None or budget or progress
@@ -72,6 +76,11 @@ async def launch(
         if run.trace:
             with contextlib.suppress(OSError):  # the file stays as it was: whole, without an end
                 run.trace.end_run(spent_tokens=run.meter.tokens, spent_time=run.ended - run.started)
+
+
+async def _equipped(run: Run, body: Body) -> str:
+    await equip(run.ota.tools, run.ota.__sources__)
+    return await body()
 
 
 async def _conduct(
