@@ -2,7 +2,7 @@
 
 from amphitui.core.channels import current_agent, human_channel
 from amphitui.core.context import Context, OTAContext
-from amphitui.core.delegation import AgentRequest, AgentResult, AgentWorker, BaseAgent
+from amphitui.core.delegation import AgentFailed, AgentRequest, AgentResult, AgentWorker, BaseAgent
 from amphitui.core.primitives import (
     RETURN,
     ActionCall,
@@ -37,6 +37,9 @@ from amphitui.engine.recovery import LAST_RESULT
 from amphitui.engine.rules import RunMode
 from amphitui.engine.setup import Setup
 from amphitui.engine.units import ThinkAgentDescriptor, ThinkUnitDescriptor, think_agent, think_unit
+from amphitui.external.claude import ClaudeCodeAgent
+from amphitui.external.codex import CodexAgent
+from amphitui.external.servers import McpServer
 from amphitui.model.constraints import RegexPattern
 from amphitui.model.messages import (
     AsyncStreamResponse,
@@ -103,6 +106,7 @@ __all__ = [
     "ActionCall",
     "ActionResult",
     "ActionStepResult",
+    "AgentFailed",
     "AgentRequest",
     "AgentResult",
     "AgentTrace",
@@ -115,6 +119,8 @@ __all__ = [
     "Budget",
     "BudgetSpent",
     "Choice",
+    "ClaudeCodeAgent",
+    "CodexAgent",
     "CognitiveWorker",
     "Console",
     "Constraint",
@@ -136,6 +142,7 @@ __all__ = [
     "LLMCall",
     "LarkGrammar",
     "LoadError",
+    "McpServer",
     "Message",
     "MessageChunk",
     "ModelRetryLimitError",

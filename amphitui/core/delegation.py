@@ -1,19 +1,35 @@
 """External agents: the protocol that a driver speaks, and the worker that briefs one."""
 
 import asyncio
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from amphitui.core.decisions import as_text
 from amphitui.core.worker import Worker
+from amphitui.effects.processes import Child, Excerpt
+from amphitui.effects.span import active_span
+from amphitui.effects.tasks import cancel, within
+from amphitui.model.messages import TokenUsage
+from amphitui.trace.events import Stream
+
+BRIDGE = "amphi-bridge"
+DONE = "agent_done"
+
+
+class AgentFailed(RuntimeError):
+    """An external agent could not start, crashed or ran out of time."""
 
 
 @dataclass
 class AgentRequest:
     message: str
     cwd: Path
+    """An empty folder that lasts as long as the delegation."""
     mcp_servers: dict[str, dict[str, Any]]
+    """Each has a `type`, a `url`, and the `headers` that every request must carry."""
     allowed_tools: list[str] = field(default_factory=list)
     done_signal: "asyncio.Future[str] | None" = None
     """Gets the result when the external agent calls `agent_done`."""
@@ -25,13 +41,77 @@ class AgentResult:
     exit_code: int | None
     completion: str
     """`agent_done`, `process_exit` or `timeout`."""
+    usage: TokenUsage | None = None
+    error: str | None = None
+    """Why the agent failed, if it did. The `ThinkAgent` then raises `AgentFailed`."""
 
 
 class BaseAgent:
-    """Drives one kind of external agent."""
+    """Drives one kind of external agent. One instance may be running several requests at once."""
 
     async def run(self, request: AgentRequest) -> AgentResult:
         raise NotImplementedError(f"{type(self).__name__} must override run().")
+
+    def say(self, text: str, stream: Stream = "says") -> None:
+        """Put in the trace what the agent `says`, what tool it `uses`, or a `warning`."""
+        if (span := active_span()) and text.strip():
+            span.say(text.strip(), stream)
+
+    async def _run_subprocess(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin_payload: bytes | str | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = 180.0,
+        done_signal: "asyncio.Future[str] | None" = None,
+    ) -> tuple[str | None, int | None, str]:
+        """Run a program to its end; give the `output`, `exit_code` and `completion` of a result."""
+        stdin = stdin_payload.encode() if isinstance(stdin_payload, str) else stdin_payload
+        stderr = Excerpt(0, 2000)
+        child = await Child.start(argv, Excerpt(0, 0), stderr, stdin=stdin, cwd=cwd, env=env)
+        result = await supervise(child, timeout, done_signal, linger=1.0)
+        if result.output is None and result.exit_code:
+            self.say(str(stderr), "stderr")
+        return result.output, result.exit_code, result.completion
+
+
+async def supervise(
+    child: Child,
+    timeout: float | None,
+    done: "asyncio.Future[str] | None",
+    *,
+    linger: float,
+    hopeless: "asyncio.Future[Any] | None" = None,
+) -> AgentResult:
+    """Wait for an agent's process, and leave nothing of it running.
+
+    After `done` it has `linger` seconds to exit by itself. `hopeless` ends it early.
+    """
+    exited = asyncio.ensure_future(child.wait())
+    endings: list[asyncio.Future[Any]] = [exited, *filter(None, [done, hopeless])]
+    completion, grace = "process_exit", 1.0
+    try:
+        first = asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+        try:
+            await (first if timeout is None else within(timeout, first))
+        except TimeoutError:
+            completion = "timeout"
+        if signalled(done) is not None:
+            await asyncio.wait([exited], timeout=linger)
+        grace = 5.0  # a stop, which skips this line, must not keep a person waiting that long
+    finally:
+        try:
+            await child.end(grace)
+        finally:
+            await cancel(exited)
+    output = signalled(done)
+    return AgentResult(output, child.code, completion if output is None else DONE)
+
+
+def signalled(done: "asyncio.Future[str] | None") -> str | None:
+    return done.result() if done and done.done() and not done.cancelled() else None
 
 
 class AgentWorker(Worker):

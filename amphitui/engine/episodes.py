@@ -68,17 +68,17 @@ class Episode:
             self.last = await think(run, item.name, tuned, place, numbered)
         else:
             agent = self._declared(item.name, ThinkAgentDescriptor, "think_agent")
-            with _inside(run, self._errand(item, agent)):
-                self.last = await delegate(run, item.name, agent.worker, place, numbered)
+            exposed = agent.expose_tools if item.expose_tools is None else item.expose_tools
+            with _inside(run, self._errand(item, exposed)):
+                self.last = await delegate(run, item.name, agent.worker, exposed, place, numbered)
         if self.last.finished and self._why != "recovery":
             run.value = self.last.text
         return self.last.text
 
-    def _errand(self, item: ThinkAgent, agent: ThinkAgentDescriptor) -> OTAContext:
+    def _errand(self, item: ThinkAgent, exposed: list[str] | None) -> OTAContext:
         # An external agent that takes over must know what the workflow has already done.
         known = list(self.ota.ota_record) if self._why == "takeover" else None
         ota = branch(self.ota, self.ota.user_input if item.goal is None else item.goal, known)
-        exposed = agent.expose_tools if item.expose_tools is None else item.expose_tools
         if exposed is not None:
             ota.tools = [spec for spec in ota.tools if spec.tool_name in exposed]
         return ota

@@ -1,0 +1,171 @@
+"""The MCP server through which an external agent calls our tools.
+
+It listens on loopback for one delegation and answers only to that delegation's token. It runs no
+tool itself: each call is queued for the delegation, which answers it in its own context.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import hmac
+import json
+import secrets
+import socket
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import uvicorn
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.responses import PlainTextResponse
+from starlette.types import Message, Receive, Scope, Send
+
+from amphitui.core.delegation import BRIDGE
+from amphitui.core.tool import ToolSpec
+from amphitui.effects.tasks import cancel, outlast
+from amphitui.external.calls import BridgedCall, Reply
+
+LARGEST_REQUEST = 2**25
+
+_OVER = Reply("The delegation is over, so the call was not made.", failed=True)
+
+
+class _Listener(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Leave Ctrl+C to the program that we are part of."""
+        yield
+
+
+class Bridge:
+    def __init__(self, tools: Sequence[ToolSpec]) -> None:
+        self.token = secrets.token_urlsafe(32)
+        self.calls: asyncio.Queue[BridgedCall] = asyncio.Queue()
+        self.refused = 0
+        """How many requests came without the token."""
+        self.admitted = 0
+        self._tools = [_describe(spec) for spec in tools]
+        self._open: dict[BridgedCall, object] = {}
+        """Each unanswered call, with the id of its request."""
+
+    async def __aenter__(self) -> Self:
+        # The socket listens from here on, so a client that is quicker than the server just waits.
+        self._socket = socket.create_server(("127.0.0.1", 0))
+        self._address = f"127.0.0.1:{self._socket.getsockname()[1]}"
+        self._sessions = StreamableHTTPSessionManager(
+            Server(BRIDGE, version="1", on_list_tools=self._list, on_call_tool=self._call),
+            stateless=True,
+            json_response=True,
+            security_settings=TransportSecuritySettings(allowed_hosts=[self._address]),
+            max_request_body_size=LARGEST_REQUEST,
+        )
+        config = uvicorn.Config(
+            self._handle,
+            interface="asgi3",
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            timeout_graceful_shutdown=1,
+        )
+        self._listener = _Listener(config)
+        self._task = asyncio.create_task(self._serve(), context=contextvars.Context())
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        self._listener.should_exit = True
+        for call in self._open:
+            if not call.reply.done():
+                call.reply.set_result(_OVER)
+        await outlast(self._task)
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        """The bridge as an MCP client is configured with it."""
+        headers = {"Authorization": f"Bearer {self.token}"}
+        return {"type": "http", "url": f"http://{self._address}/mcp", "headers": headers}
+
+    async def _serve(self) -> None:
+        with self._socket:
+            async with self._sessions.run():
+                await self._listener.serve([self._socket])
+
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        given = dict(scope["headers"]).get(b"authorization", b"")
+        if not hmac.compare_digest(given, f"Bearer {self.token}".encode()):
+            self.refused += scope["path"] == "/mcp"
+            refusal = PlainTextResponse("The bridge's token is missing or wrong.", 401)
+            return await refusal(scope, receive, send)
+        if scope["path"].rstrip("/") != "/mcp":
+            return await PlainTextResponse("The bridge is at /mcp.", 404)(scope, receive, send)
+        self.admitted += 1
+        return await self._attend(scope, receive, send)
+
+    async def _attend(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Handle a request, and notice either way in which a client abandons a call."""
+        messages: asyncio.Queue[Message] = asyncio.Queue(1)
+        gone = scope["amphitui.gone"] = asyncio.get_running_loop().create_future()
+
+        async def relay() -> None:
+            while (message := await receive())["type"] != "http.disconnect":
+                self._heed_cancellation(message.get("body", b""))
+                await messages.put(message)
+            gone.set_result(None)
+            await messages.put(message)
+
+        relaying = asyncio.ensure_future(relay())
+        try:
+            await self._sessions.handle_request(scope, messages.get, send)
+        finally:
+            await cancel(relaying)
+
+    def _heed_cancellation(self, body: bytes) -> None:
+        # A stateless server has no session in which to find the request that this names.
+        with contextlib.suppress(ValueError, TypeError, LookupError, RecursionError):
+            if (
+                len(body) < 4096
+                and (sent := json.loads(body))["method"] == "notifications/cancelled"
+            ):
+                for call, id in self._open.items():
+                    if id == sent["params"]["requestId"]:
+                        call.reply.cancel()
+
+    async def _list(self, context: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=self._tools)
+
+    async def _call(
+        self, context: Any, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        reply = _OVER
+        if not self._listener.should_exit:
+            call = BridgedCall(params.name, self.scrub(params.arguments or {}))
+            self._open[call] = context.request_id
+            self.calls.put_nowait(call)
+            try:
+                endings = [call.reply, context.request.scope["amphitui.gone"]]
+                await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                del self._open[call]
+                call.reply.cancel()
+            reply = Reply("Cancelled.", True) if call.reply.cancelled() else call.reply.result()
+        content = types.TextContent(type="text", text=_sendable(reply.text))
+        return types.CallToolResult(content=[content], is_error=reply.failed)
+
+    def scrub(self, value: Any) -> Any:
+        """Take the token out of JSON that a replay will need, when the token is long gone."""
+        text = json.dumps(value)
+        return json.loads(text.replace(self.token, "[token]")) if self.token in text else value
+
+
+def _describe(spec: ToolSpec) -> types.Tool:
+    return types.Tool(
+        name=spec.tool_name,
+        description=_sendable(spec.tool_description),
+        input_schema={"type": "object", **spec.tool_parameters},
+        annotations=types.ToolAnnotations(read_only_hint=spec.access == "read"),
+    )
+
+
+def _sendable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

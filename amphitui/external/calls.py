@@ -1,0 +1,18 @@
+"""A call on its way over the bridge, and what goes back."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Reply(NamedTuple):
+    text: str
+    failed: bool = False
+
+
+@dataclass(eq=False)
+class BridgedCall:
+    tool: str
+    arguments: dict[str, Any]
+    reply: "asyncio.Future[Reply]" = field(default_factory=asyncio.Future)
+    """Cancelled if the caller stops waiting for it."""

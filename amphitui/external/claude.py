@@ -1,0 +1,143 @@
+"""The driver for Claude Code."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from amphitui.core.delegation import AgentRequest
+from amphitui.external.driver import PATIENCE, CliAgent, Report, header_variables
+from amphitui.model.messages import TokenUsage
+
+BUILTIN_TOOLS = "Read", "Write", "Edit", "Bash", "Glob", "Grep"
+
+_LOG_IN = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
+_MAIN_ARGUMENTS = "command", "pattern", "file_path", "url"
+
+
+class _Report(Report):
+    _model = ""
+    _own: frozenset[str] = frozenset()
+    """The ids of the calls to its own tools that are under way."""
+
+    def read(self, event: dict[str, Any]) -> None:
+        match event["type"], event.get("subtype"):
+            case "system", "init":
+                self._begin(event)
+            case "system", "api_retry":
+                self._retry(event.get("error_status"), event.get("attempt", 1))
+            case "assistant" | "user", _:
+                for block in event["message"]["content"]:
+                    self._block(block, event["type"])
+            case "result", _:
+                self._end(event)
+
+    def _begin(self, event: dict[str, Any]) -> None:
+        self._model = event.get("model", "")
+        for server in event.get("mcp_servers", ()):
+            name, status = server["name"], server["status"]
+            if name in self.servers and status not in ("connected", "pending"):
+                self.give_up(
+                    f"It could not connect to {name} ({status}), so it had none of our tools. "
+                    "Check that no sandbox or policy keeps it from 127.0.0.1."
+                )
+
+    def _retry(self, status: int | None, attempt: int) -> None:
+        cause = f"answered HTTP {status}" if status else "could not be reached"
+        self.say(f"The model's server {cause}; retry {attempt}.", "warning")
+        # One refusal may be a login that needs renewing. More would be retried for minutes.
+        if status == 401 and attempt > 1:
+            self.give_up(f"Its credentials were refused (HTTP 401). {_LOG_IN}")
+
+    def _block(self, block: Any, speaker: str) -> None:
+        match block:
+            case {"type": "text", "text": text} if speaker == "assistant":
+                self.say(text)
+            case {"type": "tool_use", "name": name, "id": id, "input": given}:
+                if not name.startswith(tuple(f"mcp__{server}__" for server in self.servers)):
+                    self._own |= {id}
+                    self.uses(name, next((given[k] for k in _MAIN_ARGUMENTS if k in given), given))
+            case {"type": "tool_result", "tool_use_id": id} if id in self._own:
+                self._own -= {id}
+                if block.get("is_error"):
+                    self.say(_text(block.get("content"))[:2000], "warning")
+
+    def _end(self, event: dict[str, Any]) -> None:
+        if event.get("is_error") and not self.hopeless.done():
+            said = str(event.get("result") or " ".join(event.get("errors", ())) or event["subtype"])
+            unknown = re.search(r"log ?in|logged in|api key|authenticat", said, re.IGNORECASE)
+            self.problem = f"{said.rstrip('.')}. {_LOG_IN}" if unknown else said
+        if usage := event.get("usage"):
+            cached = usage.get("cache_read_input_tokens") or 0
+            prompt = (
+                usage["input_tokens"] + cached + (usage.get("cache_creation_input_tokens") or 0)
+            )
+            self.usage = TokenUsage(
+                model=self._model,
+                prompt_tokens=prompt,
+                completion_tokens=usage["output_tokens"],
+                total_tokens=prompt + usage["output_tokens"],
+                cached_tokens=cached,
+                cost=event.get("total_cost_usd"),
+            )
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n".join(block.get("text", "") for block in content)
+    return str(content)
+
+
+class ClaudeCodeAgent(CliAgent):
+    """Runs `claude`, with the bridged tools and `allowed_builtin_tools` of its own.
+
+    `cwd` is where it works, in place of an empty temporary folder. `env` is laid over this
+    process's environment, and `None` there removes a variable.
+    """
+
+    package = "@anthropic-ai/claude-code"
+    report = _Report
+
+    def __init__(
+        self,
+        *,
+        bin: str | os.PathLike[str] = "claude",
+        allowed_builtin_tools: Sequence[str] | None = None,
+        permission_mode: str = "dontAsk",
+        completion_timeout: float | None = 180.0,
+        model: str | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        extra_args: Sequence[str] = (),
+        env: Mapping[str, str | None] | None = None,
+    ) -> None:
+        super().__init__(bin, completion_timeout, model, cwd, extra_args, env)
+        own = BUILTIN_TOOLS if allowed_builtin_tools is None else allowed_builtin_tools
+        self.allowed_builtin_tools = [own] if isinstance(own, str) else list(own)
+        self.permission_mode = permission_mode
+
+    def command(self, request: AgentRequest, cwd: Path, env: dict[str, str]) -> list[str]:
+        servers = {}
+        for name, server in request.mcp_servers.items():
+            variables = header_variables(name, server, env)
+            headers = {header: f"${{{variable}}}" for header, variable in variables.items()}
+            # Without alwaysLoad, the model would have to search for the tools first.
+            servers[name] = {"alwaysLoad": True, "timeout": PATIENCE * 1000, **server}
+            servers[name]["headers"] = headers
+        own = self.allowed_builtin_tools
+        bridged = [re.sub(r"[^\w-]", "_", name, flags=re.ASCII) for name in request.allowed_tools]
+        return [
+            *("-p", "--verbose", "--no-session-persistence"),
+            *("--input-format", "stream-json", "--output-format", "stream-json"),
+            *("--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": servers})),
+            # An allowed tool may be a rule, like Bash(git log *); --tools takes bare names.
+            *("--tools", ",".join(dict.fromkeys(rule.partition("(")[0] for rule in own))),
+            *("--allowedTools", ",".join([*own, *bridged])),
+            *("--permission-mode", self.permission_mode),
+            *(("--model", self.model) if self.model else ()),
+            *self.extra_args,
+        ]
+
+    def prompt(self, message: str) -> str:
+        return json.dumps({"type": "user", "message": {"role": "user", "content": message}}) + "\n"
