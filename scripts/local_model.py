@@ -145,6 +145,8 @@ def serving(port=None):
         *("--host", "127.0.0.1", "--port", str(port), "--no-webui"),
         # On busy cores one thread is faster than two.
         *("--ctx-size", "4096", "--parallel", "1", "--threads", "1"),
+        # Left alone, a model this small may ramble until its context is full.
+        *("--temp", "0", "--n-predict", "300"),
         # The model's own template drops the tools without a word.
         *("--jinja", "--chat-template-file", SCRIPTS / "chatml_tools.jinja"),
     ]
