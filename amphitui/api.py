@@ -33,7 +33,7 @@ from amphitui.effects.meter import Budget
 from amphitui.effects.perform import recorded
 from amphitui.engine.agent_trace import AgentTrace, RecordedToolCall, StepOutputType, TraceStep
 from amphitui.engine.automa import AmphibiousAutoma
-from amphitui.engine.recovery import LAST_RESULT
+from amphitui.engine.recovery import CANNOT_MEND, LAST_RESULT
 from amphitui.engine.rules import RunMode
 from amphitui.engine.setup import Setup
 from amphitui.engine.units import ThinkAgentDescriptor, ThinkUnitDescriptor, think_agent, think_unit
@@ -80,6 +80,7 @@ from amphitui.model.providers import (
 from amphitui.model.retry import (
     ModelRetryLimitError,
     ModelUnrecoverableError,
+    ReplyCutOffError,
     RetryPolicyConfig,
     is_recoverable_exception,
     retryable_model_call,
@@ -100,6 +101,7 @@ from amphitui.travel.resume import resume
 
 __all__ = [
     "ALL_BUILTIN_TOOLS",
+    "CANNOT_MEND",
     "LAST_RESULT",
     "RETURN",
     "_DELEGATE",
@@ -159,6 +161,7 @@ __all__ = [
     "RecordedToolCall",
     "Regex",
     "RegexPattern",
+    "ReplyCutOffError",
     "Response",
     "RetryPolicyConfig",
     "Role",

@@ -99,11 +99,7 @@ class ToolSpec:
         """Give an object whose `await arun(**arguments)` calls the tool."""
         if type(self).run is ToolSpec.run:
             raise NotImplementedError(f"{type(self).__name__} must override run().")
-
-        async def arun(**arguments: Any) -> Any:
-            return await self.call(arguments)
-
-        return SimpleNamespace(arun=arun)
+        return _worker(self.call)
 
     def _adopt(self, policy: Policy) -> None:
         if unknown := policy.keys() - Policy.__annotations__.keys():
@@ -171,6 +167,16 @@ class FunctionToolSpec(ToolSpec):
         return self.signature.bind(arguments)
 
     def run(self, arguments: dict[str, Any]) -> Awaitable[Any]:
+        return super().run(arguments) if self._has_own_worker() else self._invoke(arguments)
+
+    def create_worker(self) -> Any:
+        # Inside a subclass's worker, the call is already an effect.
+        return _worker(self._invoke if self._has_own_worker() else self.call)
+
+    def _has_own_worker(self) -> bool:
+        return type(self).create_worker is not FunctionToolSpec.create_worker
+
+    def _invoke(self, arguments: dict[str, Any]) -> Awaitable[Any]:
         leading = []
         if self.signature.positional:
             arguments = dict(arguments)
@@ -179,6 +185,13 @@ class FunctionToolSpec(ToolSpec):
             return _off_the_loop(functools.partial(self.func, *leading, **arguments))
         work: Awaitable[Any] = self.func(*leading, **arguments)
         return work
+
+
+def _worker(call: Callable[[dict[str, Any]], Awaitable[Any]]) -> Any:
+    async def arun(**arguments: Any) -> Any:
+        return await call(arguments)
+
+    return SimpleNamespace(arun=arun)
 
 
 async def _off_the_loop(call: Callable[[], Any]) -> Any:

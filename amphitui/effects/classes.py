@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import sys
 import typing
 from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
@@ -52,6 +53,8 @@ class Classes:
             self._found[class_name(item)] = item
             for name in (item.__qualname__, item.__name__):
                 self._found.setdefault(name, item)
+            if is_users(getattr(sys.modules.get(item.__module__), "__file__", None) or "<none>"):
+                more([*item.__bases__, *vars(item).values()])
             if issubclass(item, BaseModel):
                 more(field.annotation for field in item.model_fields.values())
             elif dataclasses.is_dataclass(item) or issubclass(item, (tuple, dict)):

@@ -168,7 +168,7 @@ class _ModelCall(Effect, Watch):
         self._usage = usage
 
     def _stream(self, delta: str, *, reasoning: bool) -> None:
-        if self._span and (recorder := self._span.session.recorder):
+        if self.streaming and self._span and (recorder := self._span.session.recorder):
             tell = partial(recorder.stream, self._span.id, delta, reasoning=reasoning)
             if threading.get_ident() == self._span.session.thread:
                 tell()

@@ -148,6 +148,7 @@ class Past:
 
     def diverged(self, node: Node, now: str, source: str) -> Diverged:
         recorded = self.replay.recorded(node)
+        source = source or self.replay.tags.show(node.start.source)
         return Diverged(
             step=node.step, source=source, recorded=recorded, now=now, seq=node.start.seq
         )

@@ -6,14 +6,15 @@ withdrawn; if the tool is already at work it finishes, and a retry is given that
 
 import asyncio
 import contextlib
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 from amphitui.core.decisions import as_text, step_call
 from amphitui.core.delegation import DONE
 from amphitui.core.records import ActionResult, OTARecord, ThinkResult
 from amphitui.core.tool import ToolSpec, find_tool
 from amphitui.effects.failures import error_text
+from amphitui.effects.recorder import Recorder
 from amphitui.effects.replay import Past
 from amphitui.effects.span import Span, current_span
 from amphitui.effects.tasks import cancel
@@ -26,6 +27,7 @@ from amphitui.trace.events import (
     EffectFinished,
     EffectStarted,
     Event,
+    Held,
     SpanClosed,
     SpanOpened,
 )
@@ -35,6 +37,47 @@ from amphitui.trace.fold import Node
 class Withdrawn(RuntimeError):
     def __init__(self) -> None:
         super().__init__("The external agent stopped waiting for this call.")
+
+
+class _Watch:
+    """Listens to one round, to know how far it has got."""
+
+    def __init__(self, recorder: Recorder, delegation: str, name: str) -> None:
+        self.begun: set[str] = set()
+        """The agent's calls that have got past the gate."""
+        self._recorder = recorder
+        self._delegation = delegation
+        self._name = name
+        self._open: dict[str, SpanOpened | EffectStarted] = {}
+
+    def __enter__(self) -> Self:
+        self._recorder.listeners = [*self._recorder.listeners, self]
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._recorder.listeners = [each for each in self._recorder.listeners if each is not self]
+
+    def __call__(self, event: Event) -> None:
+        parent = event.id.rpartition(".")[0]
+        # What a tool starts is left out: its thread may outlive the round, and end that itself.
+        if isinstance(event, SpanOpened | EffectStarted) and (
+            parent == self._delegation or isinstance(self._open.get(parent), SpanOpened)
+        ):
+            self._open[event.id] = event
+        start = self._open.get(event.id)
+        if isinstance(event, Held):
+            self.begun.discard(event.id)
+        elif isinstance(start, EffectStarted) and start.by == self._name:
+            self.begun.add(event.id)
+        if isinstance(event, SpanClosed | EffectFinished):
+            self._open.pop(event.id, None)
+
+    def close(self) -> None:
+        error = self._recorder.failure(Withdrawn())
+        while self._open:
+            id, start = self._open.popitem()
+            ending = SpanClosed if isinstance(start, SpanOpened) else EffectFinished
+            self._recorder.emit(ending, id, error=error)
 
 
 class BridgedRounds:
@@ -47,7 +90,7 @@ class BridgedRounds:
         self._tools = tools
         self._seen = run.ota.obs_result
         self._count = 0
-        self._unfinished: dict[str, type[Event]] = {}
+        self._cancelled: _Watch | None = None
         self._unclaimed: tuple[BridgedCall, Reply] | None = None
 
     async def answer(self, call: BridgedCall) -> None:
@@ -87,51 +130,31 @@ class BridgedRounds:
             self.retraced.append(f"{tool} {as_text(arguments)[:2000]} {outcome}")
 
     def withdraw(self) -> None:
-        """Close in the journal whatever a cancelled round has left open, innermost first."""
-        if recorder := self._run.session.recorder:
-            error = recorder.failure(Withdrawn())
-            while self._unfinished:
-                id, ending = self._unfinished.popitem()
-                recorder.emit(ending, id, error=error)
+        """Close in the journal whatever a cancelled round has left open."""
+        if self._cancelled is not None:
+            self._cancelled.close()
 
     async def _attend(self, call: BridgedCall) -> Reply | None:
-        records = len(self._run.ota.ota_record)
-        with self._watching():
+        session, records = self._run.session, len(self._run.ota.ota_record)
+        assert session.recorder is not None
+        with _Watch(session.recorder, current_span.get().id, self._name) as watch:
             task = asyncio.ensure_future(self._round(call.tool, call.arguments))
             try:
                 endings: list[asyncio.Future[Reply]] = [task, call.reply]
                 await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-                while not (task.done() or self._run.session.awaits_person):
+                while not task.done() and (watch.begun or not session.awaits_person):
                     await asyncio.wait([task], timeout=0.02)
             finally:
+                self._cancelled = watch
                 await cancel(task)
         if not task.cancelled():
+            self._cancelled = None
             return task.result()
         del self._run.ota.ota_record[records:]
         self.withdraw()
         if not call.reply.done():  # the tool or a hook raised CancelledError of its own accord
             call.reply.set_result(Reply(f"{call.tool} was cancelled.", failed=True))
         return None
-
-    @contextlib.contextmanager
-    def _watching(self) -> Iterator[None]:
-        """Keep track of what is open inside the delegation."""
-        recorder, inside = self._run.session.recorder, current_span.get().id + "."
-
-        def listen(event: Event) -> None:
-            if isinstance(event, SpanClosed | EffectFinished):
-                self._unfinished.pop(event.id, None)
-            elif isinstance(event, SpanOpened | EffectStarted) and event.id.startswith(inside):
-                is_span = isinstance(event, SpanOpened)
-                self._unfinished[event.id] = SpanClosed if is_span else EffectFinished
-
-        if recorder:
-            recorder.listeners = [*recorder.listeners, listen]
-        try:
-            yield
-        finally:
-            if recorder:
-                recorder.listeners = [each for each in recorder.listeners if each is not listen]
 
     def _open(self) -> Span:
         self._count += 1

@@ -1,5 +1,6 @@
 """The one loop that drives every generator: a workflow, an agent episode or a hook."""
 
+import contextlib
 from collections.abc import Awaitable, Callable
 from time import monotonic
 from types import AsyncGeneratorType
@@ -47,20 +48,17 @@ async def drive(
 
 
 async def _close(generator: "AsyncGeneratorType[Any, Any]") -> None:
-    for _ in range(_MOST_IGNORED_YIELDS):
-        try:
-            return await generator.aclose()
-        except RuntimeError:
-            if generator.ag_frame is None:
-                raise
+    try:
+        await generator.aclose()
+    except RuntimeError:
+        if generator.ag_frame is None:
+            raise
         line = generator.ag_frame.f_lineno
-        warning = f"{generator.__name__} yields at line {line} while closing; that is ignored."
+        warning = f"{generator.__name__} yields at line {line} while closing; that is not run."
         current_span.get().say(warning, "warning")
-        try:
-            await generator.athrow(GeneratorExit)
-        except (GeneratorExit, StopAsyncIteration):
-            return None
-    return None
+        with contextlib.suppress(GeneratorExit, StopAsyncIteration):
+            for _ in range(_MOST_IGNORED_YIELDS):
+                await generator.asend(None)  # lets the `finally` blocks further out run
 
 
 def _at(error: Exception, generator: "AsyncGeneratorType[Any, Any]") -> Exception:

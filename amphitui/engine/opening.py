@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, SecretStr
 
+from amphitui.core.worker import Worker
 from amphitui.effects.classes import Classes
 from amphitui.effects.failures import is_users
 from amphitui.effects.llm_proxy import unwrap
@@ -28,9 +29,14 @@ def agent_file(agent: object) -> Path | None:
 
 def models(agent_class: type, llm: Any) -> list[Any]:
     """List the run's model, then those that the agent's think units have of their own."""
-    members = (member for owner in agent_class.__mro__ for member in vars(owner).values())
-    own = (getattr(getattr(member, "worker", None), "_llm", None) for member in members)
+    own = (getattr(worker, "_llm", None) for worker in _workers(agent_class))
     return [unwrap(each) for each in (llm, *own) if each is not None]
+
+
+def _workers(agent_class: type) -> list[Worker]:
+    members = (member for owner in agent_class.__mro__ for member in vars(owner).values())
+    found = (getattr(member, "worker", None) for member in members)
+    return [worker for worker in found if isinstance(worker, Worker)]
 
 
 def tags_for(agent: object, llm: Any, held: list[Any], given: Mapping[str, str]) -> Tags:
@@ -60,8 +66,8 @@ def _secrets(space: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, st
 def classes_of(agent: object, *contexts: type) -> Classes:
     """Offer the classes that the agent's own modules mention, to replay values as."""
     owners = type(agent).__mro__
-    members = [member for owner in owners for member in vars(owner).values()]
-    return Classes(*contexts, *members, *(sys.modules.get(o.__module__) for o in owners))
+    workers = [type(worker) for worker in _workers(type(agent))]
+    return Classes(*contexts, *owners, *workers, *(sys.modules.get(o.__module__) for o in owners))
 
 
 def announce(run: Run, recorder: Recorder, setup: Setup) -> None:

@@ -15,6 +15,8 @@ from amphitui.model import constraints
 
 LAST_RESULT = "LAST_RESULT"
 """A conclusion that stands for the episode's last tool result, so a model need not copy it out."""
+CANNOT_MEND = "CANNOT_MEND"
+"""How a model gives up, so that its excuse is not taken for the step's result."""
 
 
 async def recover(run: Run, call: Call, errors: list[Exception]) -> tuple[Any, Any]:
@@ -29,6 +31,7 @@ async def recover(run: Run, call: Call, errors: list[Exception]) -> tuple[Any, A
             raise RuntimeError("the recovery ran out of attempts")
         if conclusion is None:
             conclusion = episode.last.text
+            _refuse_excuse(conclusion or "", errors[0])
         if isinstance(conclusion, str) and conclusion.strip("`*.\"' \n") == LAST_RESULT:
             conclusion = _last_result(episode.ota)
         span.value = _typed(episode.ota, call, conclusion)
@@ -64,7 +67,8 @@ def _brief(ota: OTAContext, call: Call, errors: list[Exception]) -> str:
         f"The error: {explain(errors[0])}",
         *(f"An earlier attempt to mend it failed: {explain(error)}" for error in errors[1:]),
         f"End by replying with only the step's result, as {_expected(ota, call)}. "
-        f"If your last tool call returned just that, reply {LAST_RESULT} instead.",
+        f"If your last tool call returned just that, reply {LAST_RESULT} instead. "
+        f"If it cannot be done, reply {CANNOT_MEND} and why.",
     ]
     return "\n".join(filter(None, lines))
 
@@ -93,6 +97,15 @@ def _typed(ota: OTAContext, call: Call, conclusion: Any) -> Any:
     if conclusion is None:
         return None if isinstance(call, LLMCall) and call.protocol == "tool_selector" else ""
     return as_text(conclusion)
+
+
+def _refuse_excuse(reply: str, error: Exception) -> None:
+    said = reply.strip("`*.\"' \n")
+    if said.startswith(CANNOT_MEND):
+        why = said.removeprefix(CANNOT_MEND).strip("`*:,.- \n")
+        raise RuntimeError(f"the agent could not mend it: {why or 'no reason given'}")
+    if explain(error) in reply:
+        raise RuntimeError("the recovery only repeated the error")
 
 
 def _last_result(ota: OTAContext) -> Any:

@@ -94,6 +94,12 @@ class AgentFile:
                 spec.to_tool()
         except (RuntimeError, TypeError) as error:
             return str(error)
+        for fault in self.options.faults:
+            tools = kind.ota_class.__tools__
+            # Tools may also be added as the run goes, so only a near miss is surely a mistake.
+            close = difflib.get_close_matches(fault.tool, tools, 1, 0.8)
+            if close and fault.tool not in tools:
+                return f"--fail names {fault.tool}, which is no tool. Did you mean {close[0]}?"
         if not isinstance(arguments.get("max_consecutive_fallbacks", 1), int):
             return "max_consecutive_fallbacks must be a whole number."
         if "context" in arguments:

@@ -33,8 +33,10 @@ def choose_model(names: Mapping[str, Any], settings: Mapping[str, str], options:
         return own
     if isinstance(own, OpenAILikeLlm):
         changed = {"model": options.model} if options.model else {}
+        moved = options.base_url not in (None, own.api_base)
         return type(own)(
-            api_key=own.api_key,
+            # The file's key is for the file's server.
+            api_key=settings.get("OPENAI_API_KEY", "") if moved else own.api_key,
             api_base=options.base_url or own.api_base,
             configuration=own.configuration.model_copy(update=changed),
             timeout=own.timeout,

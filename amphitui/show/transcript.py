@@ -39,7 +39,7 @@ def heading(fold: Fold) -> str:
 
 
 def totals(moment: Moment) -> str:
-    parts = [text.count(len(moment.fold.steps), "step"), text.duration(moment.elapsed)]
+    parts = [text.count(moment.steps, "step"), text.duration(moment.elapsed)]
     if recoveries := moment.recoveries:
         parts.append(text.count(recoveries, "recovery", "recoveries"))
     parts.append(f"{text.tokens(moment.spend)} tokens")

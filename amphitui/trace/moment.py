@@ -52,11 +52,12 @@ class Moment:
     @property
     def elapsed(self) -> float:
         """Seconds that the run has been going, without the breaks before each resume."""
-        events, total = self.fold.events, self.time - self.fold.started.time
-        for session in self.fold.sessions:
-            if session.seq <= self.seq and not isinstance(session, RunFinished):
-                total -= session.time - events[session.seq - 1].time
-        return max(total, 0.0)
+        return self.duration(self.fold.root)
+
+    @property
+    def steps(self) -> int:
+        """How many steps have begun."""
+        return len(self._until(list(self.fold.steps.values()), lambda node: node.start.seq))
 
     @property
     def rows(self) -> Sequence[Event]:
@@ -149,8 +150,14 @@ class Moment:
         return end.error if end else None
 
     def duration(self, node: Node, now: float | None = None) -> float:
+        """Give the seconds that a node has been open, without the breaks before each resume."""
         end = self.end(node)
-        return max((end.time if end else now or self.time) - node.start.time, 0.0)
+        total = (end.time if end else now or self.time) - node.start.time
+        for session in self.fold.sessions:
+            within = node.start.seq < session.seq <= (end.seq if end else self.seq)
+            if within and not isinstance(session, RunFinished):
+                total -= session.time - self.fold.events[session.seq - 1].time
+        return max(total, 0.0)
 
     def state(self, node: Node) -> State:
         end = self.end(node)

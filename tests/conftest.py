@@ -1,0 +1,37 @@
+import asyncio
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# No test may reach the developer's own model, and snapshots need colour.
+for name in "AMPHITUI_MODEL", "OPENAI_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY", "NO_COLOR":
+    os.environ.pop(name, None)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(params=["lazy", "eager"] if hasattr(asyncio, "eager_task_factory") else ["lazy"])
+def run_loop(request):
+    """`asyncio.run`, with tasks started each way that this Python has. Textual's are eager."""
+
+    async def main(coroutine):
+        if request.param == "eager":
+            asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        return await coroutine
+
+    return lambda coroutine: asyncio.run(main(coroutine))

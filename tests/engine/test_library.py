@@ -1,0 +1,128 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import current_thread
+from typing import TypeVar
+
+import pytest
+
+from amphitui import (
+    ActionCall,
+    AgentTrace,
+    AmphibiousAutoma,
+    Context,
+    HumanCall,
+    OTAContext,
+    Setup,
+    human_channel,
+)
+from tests.kit import Person, declaring, stepper
+
+
+async def add(a: int) -> int:
+    """Add one."""
+    return a + 1
+
+
+def test_running_an_agent_imports_nothing_slow():
+    program = """
+import asyncio, sys
+from amphitui import *
+
+class Hello(AmphibiousAutoma[OTAContext, Context]):
+    async def on_workflow(self, ota_context, context=None):
+        yield RETURN("hello")
+
+OpenAILlm(api_key="unused")
+print(asyncio.run(Hello().arun()), {"textual", "openai", "mcp", "libcst"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "hello set()\n"
+
+
+async def test_verbose_prints_the_steps_and_hook_calls_only_when_asked(capsys):
+    class Audited(AmphibiousAutoma[declaring(add), Context]):
+        async def after_action(self, ota_context, context=None):
+            yield ActionCall("add", a=100)
+
+    kind = type(stepper(None, ActionCall("add", a=1), base=Audited))
+    await kind(verbose=True).arun()
+    quiet = capsys.readouterr().out
+    await kind(verbose=True, verbose_hook=True).arun()
+    assert "1 ok    add  a=1  → 2" in quiet
+    assert ("a=100" in quiet, "a=100" in capsys.readouterr().out) == (False, True)
+
+
+async def test_trace_json_parses_at_every_step(folder):
+    lengths = []
+
+    async def look():
+        """Read the trace so far."""
+        (path,) = folder.glob("work/runs/*/trace.json")
+        lengths.append(len(json.loads(path.read_text())["history"]))
+
+    agent = stepper(declaring(look), *[ActionCall("look")] * 3)
+    await agent.arun(trace=True, workdir="work")
+    assert lengths == [0, 1, 2]
+    assert {path.name for path in agent.run_folder.glob("*.json*")} == {
+        "trace.json",
+        "journal.jsonl",
+    }
+    built = [step.model_dump(mode="json") for step in agent._agent_trace.build()["history"]]
+    assert AgentTrace.load(agent.run_folder / "trace.json")["history"] == built
+
+
+async def test_blocking_tools_use_the_agents_thread_pool():
+    def where() -> str:
+        """Name the thread."""
+        return current_thread().name
+
+    with ThreadPoolExecutor(thread_name_prefix="mine") as pool:
+        agent = type(stepper(declaring(where), ActionCall("where")))(thread_pool=pool)
+        assert await agent.arun() == "['mine_0']"
+
+
+def test_a_generic_base_passes_on_its_context_types():
+    T = TypeVar("T", bound=OTAContext)
+    tools = declaring(add)
+
+    class Base(AmphibiousAutoma[T, Context]):
+        pass
+
+    class Concrete(Base[tools]):
+        pass
+
+    assert (Concrete.ota_class, Concrete.context_class) == (tools, Context)
+
+
+class Mail(AmphibiousAutoma[OTAContext, Context]):
+    @human_channel
+    async def mail(self, prompt):
+        return "mail"
+
+
+class MailAndPager(Mail):
+    @human_channel
+    async def pager(self, prompt):
+        return "pager"
+
+
+class Overriding(Mail):
+    async def mail(self, prompt):
+        return "override"
+
+
+@pytest.mark.parametrize(
+    ("base", "channel", "who"),
+    [
+        (Mail, None, "mail"),
+        (Mail, "terminal", "operator"),
+        (MailAndPager, None, "operator"),
+        (MailAndPager, "pager", "pager"),
+        (Overriding, "mail", "override"),
+    ],
+)
+async def test_the_operator_gets_the_questions_that_no_handler_does(base, channel, who):
+    agent = stepper(None, HumanCall("Who?", channel), base=base)
+    await Setup(Person("operator")).run(agent)
+    assert agent.final_value == [who]

@@ -1,0 +1,124 @@
+import pytest
+from pydantic import BaseModel
+
+from amphitui import (
+    LAST_RESULT,
+    RETURN,
+    ActionCall,
+    AmphibiousAutoma,
+    Context,
+    EnterAgent,
+    HumanCall,
+    LLMCall,
+    PydanticModel,
+    ScriptedLlm,
+    Setup,
+    tool_call,
+)
+from tests.kit import Person, declaring, saved, stepper, thinker
+
+
+class Rate(BaseModel):
+    value: float
+
+
+async def rate(day: int) -> Rate:
+    """Look up a rate."""
+    if day == 7:
+        raise LookupError("no rate on Sunday")
+    return Rate(value=day)
+
+
+Tools = declaring(rate)
+SUNDAY = ActionCall("rate", description="Price the invoice", day=7)
+
+
+async def recover(*replies, step=SUNDAY, attempts=3, limit=3):
+    agent, llm = stepper(Tools, step, base=thinker(Tools, attempts)), ScriptedLlm(*replies)
+    await Setup(workdir=".amphitui").run(agent, llm=llm, max_consecutive_fallbacks=limit)
+    return agent.final_value, llm
+
+
+@pytest.mark.parametrize(
+    ("conclusion", "received"),
+    [
+        ('{"value": 1.5}', Rate(value=1.5)),
+        ('```json\n{"value": "2"}\n```', Rate(value=2)),
+        ("about two", "about two"),
+    ],
+)
+async def test_a_conclusion_is_parsed_into_the_tools_type(folder, conclusion, received):
+    value, llm = await recover(conclusion)
+    assert value == [received]
+    for fact in "rate", "Price the invoice", '"day": 7', "no rate on Sunday", '"value"':
+        assert fact in llm.requests[0].text
+
+
+async def test_last_result_passes_on_the_real_object(folder):
+    value, _ = await recover(tool_call("rate", day=5), LAST_RESULT)
+    assert value == [Rate(value=5)]
+    assert saved().recoveries == 1
+
+
+async def test_last_result_after_a_failed_call_is_a_failed_recovery(folder):
+    value, llm = await recover(tool_call("rate", day=7), LAST_RESULT, '{"value": 3}')
+    assert value == [Rate(value=3)]
+    assert "last call gave no result" in llm.requests[-1].text
+
+
+@pytest.mark.parametrize(
+    "excuse", ["CANNOT_MEND: the bank is shut", "rate failed: no rate on Sunday (LookupError)"]
+)
+async def test_an_excuse_is_not_a_result(folder, excuse):
+    assert (await recover(excuse, "took over", limit=2))[0] == "took over"
+
+
+async def test_running_out_of_attempts_is_one_more_failure(folder):
+    value, llm = await recover(tool_call("rate", day=1), '{"value": 4}', attempts=1)
+    assert value == [Rate(value=4)]
+    assert "ran out of attempts" in llm.requests[1].text
+    assert [count for _, count in saved().fold.failures] == [1, 2]
+    assert any("ran out of attempts" in getattr(row, "text", "") for row in saved().rows)
+
+
+async def test_a_structure_that_does_not_parse_fails_the_recovery(folder):
+    step = LLMCall.structure_output("Rate?", constraint=PydanticModel(model=Rate))
+    value, _ = await recover(OSError("down"), "no idea", "took over", step=step, limit=2)
+    assert value == "took over"
+
+
+async def test_a_conclusion_is_marked_recovered_and_is_never_the_answer():
+    received = []
+
+    class Quiet(thinker(Tools)):
+        async def on_workflow(self, ota_context, context=None):
+            received.extend((yield SUNDAY) + (yield ActionCall("rate", day=1)))
+
+    agent = Quiet()
+    answer = await agent.arun(llm=ScriptedLlm("mended"), max_consecutive_fallbacks=2)
+    assert [each.recovered for each in received] == [True, False]
+    assert (agent.final_value, answer) == (None, agent.ota_ctx.summary())
+
+
+async def test_a_takeover_knows_answers_replies_and_mended_steps():
+    steps = HumanCall("Which shop?"), LLMCall.chat("Greet"), SUNDAY, SUNDAY
+    agent, llm = stepper(Tools, *steps, base=thinker(Tools)), ScriptedLlm("hej", "six", "done")
+    await Setup(Person("Oslo")).run(agent, llm=llm, max_consecutive_fallbacks=2)
+    told = llm.requests[-1].text
+    assert told.index("Oslo") < told.index("hej") < told.index("six") < told.index("do not repeat")
+
+
+async def test_enter_agent_gives_the_return_value_in_both_modes():
+    class Helper(AmphibiousAutoma[Tools, Context]):
+        async def on_agent(self, ota_context, context=None):
+            yield RETURN({"goal": ota_context.user_input})
+
+    for mode in "workflow", "amphiflow":
+        agent = stepper(Tools, EnterAgent("look"), ActionCall("rate", day=2), base=Helper)
+        await agent.arun(mode=mode)
+        assert agent.final_value == [{"goal": "look"}, Rate(value=2)]
+
+
+async def test_with_no_model_the_error_still_names_the_failed_step():
+    with pytest.raises(RuntimeError, match=r"(?s)needs a model.*no rate on Sunday"):
+        await stepper(Tools, SUNDAY, base=thinker(Tools)).arun(max_consecutive_fallbacks=3)

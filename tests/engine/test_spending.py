@@ -1,0 +1,114 @@
+import asyncio
+
+import pytest
+
+from amphitui import (
+    ActionCall,
+    Budget,
+    BudgetSpent,
+    CognitiveWorker,
+    HumanCall,
+    LLMCall,
+    Message,
+    Response,
+    ScriptedLlm,
+    Setup,
+    TokenUsage,
+    resume,
+)
+from amphitui.show import text
+from tests.kit import declaring, saved, stepper, thinker
+
+Nothing = declaring()
+CHATS = [LLMCall.chat(str(n)) for n in range(4)]
+
+
+class Metered:
+    def __init__(self, model="gpt-4o", reports=True):
+        self.model, self.reports, self.calls = model, reports, 0
+
+    async def achat(self, messages):
+        self.calls += 1
+        usage = TokenUsage(model=self.model, prompt_tokens=900, completion_tokens=100)
+        return Response(message=Message.from_text("ok"), usage=usage if self.reports else None)
+
+
+class Counting(CognitiveWorker):
+    async def thinking(self, ota_context, context=None):
+        response = await self._llm.achat([Message.from_text("Go")])
+        self.spent_tokens += 1000 + 7
+        return response
+
+
+async def test_tokens_and_cost_are_split_by_mode_and_counted_once(folder):
+    base = thinker(Nothing, worker=Counting())
+    agent = stepper(Nothing, CHATS[0], ActionCall("absent"), base=base)
+    await agent.arun(llm=Metered(), trace=True, workdir=".amphitui")
+    spent = saved().spend_by_mode
+    assert (agent.spent_tokens, spent["workflow"].tokens, spent["agent"].tokens) == (
+        2007,
+        1000,
+        1007,
+    )
+    assert spent["workflow"].cost == pytest.approx(900 * 2.5e-6 + 100 * 10e-6)
+
+
+async def test_unknown_usage_or_price_is_never_shown_as_zero(folder):
+    for llm, tokens in (Metered(reports=False), "unknown"), (Metered("my-own-model"), "1,000"):
+        agent = stepper(Nothing, CHATS[0])
+        await agent.arun(llm=llm, trace=True, workdir=".amphitui")
+        spend = saved(agent.run_folder).spend
+        assert (text.tokens(spend), text.cost(spend), agent.spent_cost) == (tokens, "unknown", None)
+
+
+@pytest.mark.parametrize("budget", [Budget(tokens=1500), Budget(cost=0.005)])
+async def test_a_spent_budget_stops_the_run_and_a_resume_pays_only_for_the_rest(folder, budget):
+    agent, llm = stepper(Nothing, *CHATS, base=thinker(Nothing)), Metered()
+    with pytest.raises(BudgetSpent):
+        await agent.arun(llm=llm, budget=budget, trace=True, workdir=".amphitui")
+    assert (llm.calls, saved().status) == (2, "stopped")
+    await resume("last", agent, llm=llm)
+    assert (llm.calls, agent.spent_tokens, saved().spend.tokens) == (4, 2000, 4000)
+
+
+async def test_a_budget_of_money_is_not_pretended_when_the_price_is_unknown():
+    with pytest.raises(BudgetSpent, match="unknown"):
+        await stepper(Nothing, *CHATS).arun(llm=Metered("my-own-model"), budget=Budget(cost=5))
+
+
+async def test_a_budget_of_time_stops_before_the_next_call():
+    async def nap():
+        """Sleep."""
+        await asyncio.sleep(0.05)
+
+    with pytest.raises(BudgetSpent, match=r"0\.01 s"):
+        await stepper(declaring(nap), *[ActionCall("nap")] * 2).arun(budget=Budget(seconds=0.01))
+
+
+async def test_waiting_for_a_person_counts_against_no_timeout():
+    class Slow:
+        async def ask(self, question):
+            await asyncio.sleep(1.2)
+            return "late"
+
+    async def consult():
+        """Ask, from an agent of its own."""
+        return await stepper(Nothing, HumanCall("Well?")).arun()
+
+    agent = stepper(declaring(consult, timeout=1), ActionCall("consult"))
+    await Setup(Slow()).run(agent)
+    assert agent.final_value == ["['late']"]
+
+
+async def test_an_agent_inside_a_tool_is_part_of_the_run(folder):
+    inner = stepper(Nothing, CHATS[0])
+
+    async def consult():
+        """Start another agent."""
+        return await inner.arun(llm=ScriptedLlm("inner reply"))
+
+    outer = stepper(declaring(consult), ActionCall("consult"))
+    await outer.arun(trace=True, workdir=".amphitui")
+    kinds = [node.kind for node in saved().fold.steps[1].walk()]
+    assert kinds == ["step", "tool", "run", "workflow", "step", "llm"]
+    assert outer.spent_tokens == inner.spent_tokens == saved().spend.tokens > 0
