@@ -1,6 +1,7 @@
 """External agents: the protocol that a driver speaks, and the worker that briefs one."""
 
 import asyncio
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,11 +10,12 @@ from typing import Any
 
 from amphitui.core.decisions import as_text
 from amphitui.core.worker import Worker
+from amphitui.effects.halts import Halt
 from amphitui.effects.processes import Child, Excerpt
 from amphitui.effects.span import active_span
 from amphitui.effects.tasks import cancel, within
 from amphitui.model.messages import TokenUsage
-from amphitui.trace.events import Stream
+from amphitui.trace.events import Spent, Stream
 
 BRIDGE = "amphi-bridge"
 DONE = "agent_done"
@@ -56,6 +58,13 @@ class BaseAgent:
         """Put in the trace what the agent `says`, what tool it `uses`, or a `warning`."""
         if (span := active_span()) and text.strip():
             span.say(text.strip(), stream)
+
+    def spend(self, usage: TokenUsage) -> bool:
+        """Count usage as soon as it is known; leave it out of the result's. False outside a run."""
+        if span := active_span():
+            with contextlib.suppress(Halt):  # a journal that has failed halts the next call
+                span.note(Spent, usage=span.spend(usage))
+        return span is not None
 
     async def _run_subprocess(
         self,

@@ -102,19 +102,20 @@ class Child(asyncio.SubprocessProtocol):
 
     async def end(self, grace: float = 1.0) -> None:
         """Ask the program and all that it started to stop; kill what is left after `grace`."""
-        family = self.family()
+        family = set(self.family())
         try:
             _each(family, "terminate")
-            deadline = time.monotonic() + grace
-            while any(map(_lives, family)) and time.monotonic() < deadline:
-                await asyncio.sleep(0.01)
+            await _gone(family, grace)
         finally:
+            _each(family, "kill")
             # Looking again finds whatever was forked while the others were being killed.
             for _ in range(10):
-                _each(family, "kill")
-                if not (family := [each for each in self.family() if each not in family]):
+                if not (newcomers := set(self.family()) - family):
                     break
+                _each(newcomers, "kill")
+                family |= newcomers
             try:
+                await _gone(family, 1.0)
                 await self.wait()
             finally:
                 self.release()
@@ -169,7 +170,13 @@ def _lives(process: "psutil.Process") -> bool:
     return False
 
 
-def _each(family: list["psutil.Process"], action: str) -> None:
+async def _gone(family: set["psutil.Process"], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while any(map(_lives, family)) and time.monotonic() < deadline:
+        await asyncio.sleep(0.01)
+
+
+def _each(family: set["psutil.Process"], action: str) -> None:
     import psutil
 
     for process in family:

@@ -24,6 +24,7 @@ from amphitui.core.delegation import (
 from amphitui.core.tool import ToolSpec
 from amphitui.effects.failures import Exited, error_text
 from amphitui.effects.perform import Effect, perform
+from amphitui.effects.recorder import Recorder
 from amphitui.effects.replay import Past
 from amphitui.effects.span import Place, current_span
 from amphitui.effects.tasks import cancel
@@ -35,6 +36,7 @@ from amphitui.external.calls import BridgedCall, Reply
 from amphitui.external.loading import load
 from amphitui.tools.builtin import ALL_BUILTIN_TOOLS
 from amphitui.trace.events import Output
+from amphitui.trace.tags import Tags
 
 if TYPE_CHECKING:
     from amphitui.external.bridge import Bridge
@@ -62,6 +64,8 @@ async def delegate(
     worker, step = declared._clone(), run.next_step() if numbered else 0
     classes = {"worker_class": type(worker).__name__, "agent_class": type(worker._agent).__name__}
     role, driver = classes.values()
+    # Even in a run that nobody records, events are what tell how far a bridged call has got.
+    run.session.recorder = run.session.recorder or Recorder(Tags())
     run.note_contexts()
     parent = current_span.get()
     with parent.open("think", name, role, by=name, place=place, step=step, text=driver) as span:

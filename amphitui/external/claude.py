@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from amphitui.core.delegation import AgentRequest
+from amphitui.core.delegation import AgentRequest, BaseAgent
 from amphitui.external.driver import PATIENCE, CliAgent, Report, header_variables
 from amphitui.model.messages import TokenUsage
 
@@ -18,9 +18,13 @@ _MAIN_ARGUMENTS = "command", "pattern", "file_path", "url"
 
 
 class _Report(Report):
-    _model = ""
-    _own: frozenset[str] = frozenset()
-    """The ids of the calls to its own tools that are under way."""
+    def __init__(self, agent: BaseAgent, request: AgentRequest) -> None:
+        super().__init__(agent, request)
+        self._model = ""
+        self._own: set[str] = set()
+        """The ids of the calls to its own tools that are under way."""
+        self._counted: dict[str, int] = {}
+        """The prompt tokens of each reply so far."""
 
     def read(self, event: dict[str, Any]) -> None:
         match event["type"], event.get("subtype"):
@@ -31,6 +35,7 @@ class _Report(Report):
             case "assistant" | "user", _:
                 for block in event["message"]["content"]:
                     self._block(block, event["type"])
+                self._count(event["message"])
             case "result", _:
                 self._end(event)
 
@@ -57,10 +62,10 @@ class _Report(Report):
                 self.say(text)
             case {"type": "tool_use", "name": name, "id": id, "input": given}:
                 if not name.startswith(tuple(f"mcp__{server}__" for server in self.servers)):
-                    self._own |= {id}
+                    self._own.add(id)
                     self.uses(name, next((given[k] for k in _MAIN_ARGUMENTS if k in given), given))
             case {"type": "tool_result", "tool_use_id": id} if id in self._own:
-                self._own -= {id}
+                self._own.remove(id)
                 if block.get("is_error"):
                     self.say(_text(block.get("content"))[:2000], "warning")
 
@@ -70,18 +75,29 @@ class _Report(Report):
             unknown = re.search(r"log ?in|logged in|api key|authenticat", said, re.IGNORECASE)
             self.problem = f"{said.rstrip('.')}. {_LOG_IN}" if unknown else said
         if usage := event.get("usage"):
-            cached = usage.get("cache_read_input_tokens") or 0
-            prompt = (
-                usage["input_tokens"] + cached + (usage.get("cache_creation_input_tokens") or 0)
-            )
-            self.usage = TokenUsage(
-                model=self._model,
-                prompt_tokens=prompt,
-                completion_tokens=usage["output_tokens"],
-                total_tokens=prompt + usage["output_tokens"],
-                cached_tokens=cached,
-                cost=event.get("total_cost_usd"),
-            )
+            prompt = max(_prompt_tokens(usage) - sum(self._counted.values()), 0)
+            self.usage = self._usage(prompt, usage["output_tokens"], event.get("total_cost_usd"))
+
+    def _count(self, message: dict[str, Any]) -> None:
+        """Show a reply's prompt tokens now. Its output and its cost are told only at the end."""
+        if "id" in message and message["id"] not in self._counted:
+            prompt = _prompt_tokens(message.get("usage") or {})
+            if prompt and self.spend(self._usage(prompt, 0, 0.0)):
+                self._counted[message["id"]] = prompt
+
+    def _usage(self, prompt: int, completion: int, cost: float | None) -> TokenUsage:
+        return TokenUsage(
+            model="" if cost is None else self._model,  # a part must not be priced as the whole
+            prompt_tokens=prompt,
+            completion_tokens=completion,
+            total_tokens=prompt + completion,
+            cost=cost,
+        )
+
+
+def _prompt_tokens(usage: dict[str, Any]) -> int:
+    kinds = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+    return sum(usage.get(kind) or 0 for kind in kinds)
 
 
 def _text(content: Any) -> str:

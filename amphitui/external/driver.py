@@ -30,6 +30,7 @@ class Report:
 
     def __init__(self, agent: BaseAgent, request: AgentRequest) -> None:
         self.say = agent.say
+        self.spend = agent.spend
         self.servers = request.mcp_servers
         self.usage: TokenUsage | None = None
         self.problem = ""
