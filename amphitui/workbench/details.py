@@ -1,0 +1,291 @@
+"""The pages of the detail pane: all that a run knows about one row of its trace."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from amphitui.show import outline, text
+from amphitui.show.transcript import totals
+from amphitui.trace.events import (
+    Decided,
+    EffectFinished,
+    EffectStarted,
+    Event,
+    Failure,
+    Observed,
+    Output,
+    Released,
+    SpanClosed,
+    SpanOpened,
+    StepFailed,
+)
+from amphitui.trace.fold import Node
+from amphitui.trace.moment import Moment, name, role
+from amphitui.workbench.page import LONGEST_HIGHLIGHTED, PREVIEW, Page, highlight
+from amphitui.workbench.panes.marks import mark
+
+_NEXT = {
+    "recovery": "so the agent was asked to mend this step",
+    "takeover": "so the agent took over the task",
+    "raise": "and the run ended",
+}
+_MOST_MESSAGES = 40
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+    text: str
+    """The whole file as the run found it, if the journal has it."""
+
+
+def place(moment: Moment, event: Event) -> Place | None:
+    """Give the line that raised, for an error's row; for any other, the line that yielded it."""
+    fold = moment.fold
+    if isinstance(event, StepFailed):
+        path, _, line = event.error.source.rpartition(":")
+        if line.isascii() and line.isdigit() and len(line) < 10:
+            stored = next((each.text for each in fold.sources if each.path == path), "")
+            return Place(fold.tags.show(path), int(line), fold.tags.show(stored))
+    if found := moment.source(fold.nodes[event.id]):
+        return Place(found[1], found[2], fold.tags.show(found[0].text) if found[0] else "")
+    return None
+
+
+def _value(page: Page, moment: Moment, event: Event) -> None:
+    node = moment.fold.nodes[event.id]
+    match event:
+        case Observed():
+            page.value("Observation", event.value)
+        case Output():
+            page.value(event.stream.capitalize(), event.text)
+        case Decided():
+            page.value("Rewritten by a hook" if event.rewritten else "Decision", event.text)
+            for call in event.calls[:20]:
+                page.fields(f"Calls {call.tool}", call.arguments)
+        case StepFailed():
+            _error(page, event.error)
+            count = f"Failure {event.count} of {event.limit}" if event.count else "It failed"
+            page.gap().add((f"{count}, {_NEXT[event.then]}.", "muted"))
+        case SpanClosed():
+            page.value("The agent's conclusion", event.value)
+        case SpanOpened() if not moment.call(node):
+            _span(page, moment, node, event)
+        case _:
+            _call(page, moment, moment.call(node) or node)
+    if where := place(moment, event):
+        page.gap().add(_reference(page, where))
+        lines = where.text.split("\n", where.line)
+        if where.text and 0 < where.line <= len(lines):
+            page.code(lines[where.line - 1].strip()[:300], "python")
+
+
+def _reference(page: Page, where: Place) -> tuple[str, str]:
+    short = text.shorten(where.path, page.tags)
+    page.keep("Source", f"{where.path}:{where.line}")
+    # A file outside the working directory is known well enough by its name.
+    short = short if short != where.path else short.replace("\\", "/").rpartition("/")[2]
+    return f"{text.line(short)}:{where.line}", "muted @editor"
+
+
+def _title(page: Page, moment: Moment, node: Node, title: str, *facts: str) -> None:
+    state = moment.state(node)
+    sign, tone = mark(state)
+    page.add((f"{sign} ", tone), (text.line(title), "name"), (f"  {state}" * (state != "ok"), tone))
+    took = text.duration(moment.duration(node)) if moment.end(node) else ""
+    step = f"step {node.step}" if node.step else ""
+    page.add((text.line(" · ".join(filter(None, [step, *facts, took]))), "muted"))
+
+
+def _span(page: Page, moment: Moment, node: Node, event: SpanOpened) -> None:
+    titles = {"agent": f"Agent, {event.role}", "round": f"{event.label}, round {event.number}"}
+    spend = moment.spend_within(node)
+    tokens = f"{text.tokens(spend)} tokens" if spend.calls or spend.tokens else ""
+    _title(page, moment, node, titles.get(node.kind) or event.label or event.role, tokens)
+    if event.text:
+        page.value("Input", event.text)
+    for note in moment.notes(node)[-20:]:
+        if isinstance(note, Observed):
+            page.value("Observation", note.value)
+        elif isinstance(note, Decided):
+            if note.text:
+                page.value("Thought", note.text)
+            for call in note.calls[:20]:
+                page.fields(f"Calls {call.tool}", call.arguments)
+    if error := moment.error(node):
+        _error(page, error)
+    if (result := moment.result(node)) is not None:
+        page.value("Result", result)
+
+
+def _call(page: Page, moment: Moment, node: Node) -> None:
+    start, end = node.start, moment.end(node)
+    assert isinstance(start, EffectStarted)
+    step = node.parent if node.parent and node.parent.call is node else None
+    kind = start.access if node.kind == "tool" else {"llm": "model"}.get(node.kind, node.kind)
+    origin = end.origin if isinstance(end, EffectFinished) and end.origin != "live" else ""
+    _title(page, moment, step or node, name(node), f"by {start.by}", kind, origin)
+    if step and isinstance(step.start, SpanOpened) and step.start.text and node.kind != "human":
+        page.value("Prompt" if node.kind == "llm" else "Purpose", step.start.text)
+    if node.kind == "human" and isinstance(start.request, dict):
+        page.value("Question", start.request.get("prompt"))
+    elif node.kind == "external":
+        page.fields("Request", moment.fold.request(node))
+    elif node.kind != "llm":
+        page.fields("Arguments", moment.arguments(node))
+        if any(isinstance(n, Released) and n.arguments is not None for n in moment.notes(node)):
+            _changes(page, "Edited while held", start.request, moment.arguments(node))
+        elif (failed := _mended(node)) and name(failed) == name(node):
+            before, after = moment.arguments(failed), moment.arguments(node)
+            _changes(page, "Compared with the call that failed", before, after)
+    if not isinstance(end, EffectFinished):
+        for reasoning, title in ((True, "Reasoning"), (False, "Reply so far")):
+            if moment.at_end and (said := moment.fold.streams.get((node.id, reasoning))):
+                page.value(title, said[-PREVIEW // 2 :])
+    elif end.error:
+        _error(page, end.error)
+    elif node.kind == "llm":
+        said, calls = outline.reply(end.result)
+        if said != "" or not calls:
+            page.value("Reply", said)
+        for call in (each for each in calls[:20] if isinstance(each, dict)):
+            page.fields(f"Calls {call.get('name')}", call.get("arguments"))
+    else:
+        page.value("Answer" if node.kind == "human" else "Result", end.result)
+    if step and moment.state(step) == "recovered":
+        page.value("Result, from the agent", moment.result(step))
+    if isinstance(end, EffectFinished) and (usage := end.usage):
+        used = f"{usage.prompt:,} tokens in, {usage.completion:,} out"
+        used = "usage unknown" if usage.tokens is None else used
+        page.gap().add((text.line(f"{usage.model}  {used}"), "muted"))
+
+
+def _mended(node: Node) -> Node | None:
+    """Give the failed call that a call is part of the recovery of."""
+    episode = next((each for each in node.lineage() if role(each) == "recovery"), None)
+    return episode.parent.call if episode and episode.parent else None
+
+
+def _changes(page: Page, title: str, before: Any, after: Any) -> None:
+    if isinstance(before, dict) and isinstance(after, dict) and before != after:
+        page.heading(title)
+        for key in [key for key in before | after if before.get(key) != after.get(key)][:20]:
+            for sign, tone, values in (("-", "error", before), ("+", "ok", after)):
+                if key in values:
+                    page.add((f"{sign} {text.arguments({key: values[key]}, page.tags)}", tone))
+
+
+def _error(page: Page, error: Failure) -> None:
+    page.heading(error.type, "error bold").value("Error", error.text, "error", headed=False)
+    if error.traceback:
+        page.value("Traceback", error.traceback, "muted")
+
+
+def _prompt(page: Page, moment: Moment, event: Event) -> None:
+    node = moment.fold.nodes[event.id]
+    near = [node, *node.children[:50]]
+    if node.parent and node.parent.kind == "round":
+        near += node.parent.children
+    asked = (n for n in near if n.kind in ("llm", "external") and n.start.seq <= moment.seq)
+    if (call := next(asked, None)) is None:
+        page.add(("No model was asked on this row.", "label"))
+        return
+    request = moment.fold.request(call)
+    if not (isinstance(request, dict) and isinstance(request.get("messages"), list)):
+        page.fields("Request", request)
+        return
+    page.keep("Request", request)
+    messages, tools = request["messages"], request.get("tools")
+    if page.budget <= PREVIEW and len(messages) > _MOST_MESSAGES:
+        page.cut.append("Request")
+        page.add((f"… {len(messages) - _MOST_MESSAGES:,} earlier messages; O opens all", "warning"))
+        messages = messages[-_MOST_MESSAGES:]
+    for message in messages:
+        blocks = message.get("blocks") if isinstance(message, dict) else None
+        if not isinstance(blocks, list):
+            page.value("Message", message)
+            continue
+        page.heading(title := str(message.get("role")), "agent bold")
+        for block in blocks:
+            is_text = isinstance(block, dict) and "text" in block
+            page.value(title, block["text"] if is_text else block, headed=False)
+        if message.get("extras"):
+            page.fields("Extras", message["extras"])
+    for tool in tools if isinstance(tools, list) else ():
+        page.value(f"Tool {tool.get('name') if isinstance(tool, dict) else ''}", tool)
+    if options := {k: v for k, v in request.items() if k not in ("messages", "tools")}:
+        page.fields("Options", options)
+
+
+def _source(page: Page, moment: Moment, event: Event) -> None:
+    if (where := place(moment, event)) is None:
+        page.add(("This row comes from no line of yours.", "label"))
+        return
+    page.add(_reference(page, where), ("  as it was for this run", "label")).gap()
+    if not where.text:
+        page.add(("The journal has no copy of this file.", "label"))
+        return
+    language = "python" if len(where.text) < LONGEST_HIGHLIGHTED else "text"
+    lines = highlight(text.clean(where.text), language)
+    above, below = (5, 40) if page.budget <= PREVIEW else (len(lines), len(lines))
+    for number in range(max(where.line - above, 1), min(where.line + below, len(lines)) + 1):
+        margin = (f"▶{number:>3} ", "key") if number == where.line else (f"{number:>4} ", "muted")
+        page.add(margin, *lines[number - 1])
+
+
+def _context(page: Page, moment: Moment, event: Event) -> None:
+    node = moment.fold.nodes[event.id]
+    contexts = moment.contexts(node)
+    page.fields("Context", contexts.get("context") or {})
+    episode = next((each for each in node.lineage() if each.kind in ("agent", "workflow")), node)
+    told = episode.start.text if isinstance(episode.start, SpanOpened) else ""
+    own = contexts.get("ota")
+    fields = {"user_input": told or moment.fold.started.input}
+    page.fields("OTA context", fields | (own if isinstance(own, dict) else {}))
+    begun = next((each for each in node.lineage() if each.kind in ("step", "round")), node)
+    members = episode.children
+    if episode.kind == "agent":
+        members = [each for think in members for each in think.children]
+    earlier = [
+        each
+        for each in members
+        if each.start.seq < begun.start.seq and (each.kind == "round" or role(each) == "action")
+    ]
+    page.heading(f"Its rounds so far: {len(earlier):,}")
+    for each in earlier[-20:]:
+        calls = [each] if each.kind == "step" else each.children[:10]
+        for shown in calls:
+            page.add(*outline.row(moment, shown.start, 120).words)
+
+
+def _run(page: Page, moment: Moment, event: Event | None) -> None:
+    started = moment.fold.started
+    page.add((text.line(started.agent), "name")).say(totals(moment), "muted")
+    facts = {
+        "id": started.run,
+        "file": started.file.rpartition("/")[2],
+        "mode": started.mode,
+        "model": started.model,
+        "forked from": started.forked_from,
+    }
+    page.value("Input", started.input).fields("Run", {k: v for k, v in facts.items() if v})
+    page.heading("Tools")
+    for tool in started.tools:
+        about = text.line(tool.description, 80)
+        page.add(
+            (text.line(tool.name), "workflow"), (f" {tool.access}  ", "label"), (about, "muted")
+        )
+
+
+TABS: dict[str, Callable[[Page, Moment, Any], None]] = {
+    "Value": _value,
+    "Prompt": _prompt,
+    "Source": _source,
+    "Context": _context,
+    "Run": _run,
+}
+
+
+def detail(moment: Moment, event: Event | None, tab: str, budget: int = PREVIEW) -> Page:
+    page = Page(moment.fold.tags, budget)
+    TABS[tab if event else "Run"](page, moment, event)
+    return page

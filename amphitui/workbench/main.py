@@ -1,0 +1,122 @@
+"""Opens the workbench on the real terminal, and leaves that as it was found."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+from textual import events
+from textual.driver import Driver
+from textual.message import Message
+
+from amphitui.project.options import Options
+from amphitui.show import text
+from amphitui.trace.moment import Moment
+from amphitui.trace.store import WORKDIR
+from amphitui.workbench import terminal
+from amphitui.workbench.app import Workbench
+from amphitui.workbench.bench import Bench
+from amphitui.workbench.watchdog import Watchdog
+
+_UNUSABLE, _STOPPED = 2, 130
+_PATIENCE = 2.0
+"""Seconds that code which will not stop is given, before the process ends without it."""
+
+
+def open_workbench(options: Options, *, file: str | None = None, replay: Path | None = None) -> int:
+    """Run until the person quits, and give the exit status. With no target, start by choosing."""
+    app = Workbench(options, file=file, replay=replay)
+    loop = asyncio.new_event_loop()
+    # Unlike `asyncio.run`, this does not wait for tasks and threads that user code left stuck.
+    with terminal.shielded(app.bench.remark):
+        loop.run_until_complete(_run(app))
+    if app.refusal:
+        print(text.clean(app.refusal), file=sys.stderr)
+        return _UNUSABLE
+    _farewell(app.bench)
+    status = app.return_code or app.bench.exit_status
+    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        timer = threading.Timer(_PATIENCE, os._exit, [status])
+        timer.daemon = True
+        timer.start()
+    return status
+
+
+async def _run(app: Workbench) -> None:
+    loop, bench = asyncio.get_running_loop(), app.bench
+
+    def blocked(message: str) -> None:
+        if not bench.busy and bench.view and not bench.saved:
+            bench.remark(message, "warning")
+            bench.say(text.shorten(message, bench.view.fold.tags), "warning")
+
+    watchdog = Watchdog(blocked)
+    app.driver_class = _guarded(app, watchdog)
+    if os.name == "posix":
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            loop.add_signal_handler(number, app.call_later, app.action_quit)
+    try:
+        await app.run_async()
+    finally:
+        watchdog.close()
+
+
+def _guarded(app: Workbench, watchdog: Watchdog) -> type[Driver]:
+    """Extend the platform's driver, whose input thread hears keys even when the loop cannot."""
+
+    class Guarded(app.driver_class):  # type: ignore[name-defined,misc]
+        def __init__(self, *arguments: object, **options: object) -> None:
+            with terminal.real_streams():
+                super().__init__(*arguments, **options)
+            app.entitle = lambda title: self.write(f"\x1b]2;{title}\x07")
+
+        def start_application_mode(self) -> None:
+            super().start_application_mode()
+            self.write("\x1b[22;2t")  # has the terminal keep its title
+
+        def stop_application_mode(self) -> None:
+            self.write("\x1b[23;2t")
+            super().stop_application_mode()
+
+        def process_message(self, message: Message) -> None:
+            super().process_message(message)
+            if isinstance(message, events.Key) and message.key in ("ctrl+c", "ctrl+q"):
+                leave = message.key == "ctrl+q"
+                threading.Thread(target=self.insist, args=[leave], daemon=True).start()
+
+        def insist(self, leave: bool) -> None:
+            asked = time.monotonic()
+            time.sleep(0.2)
+            if watchdog.stalled >= time.monotonic() - asked:
+                watchdog.interrupt()
+            time.sleep(_PATIENCE)
+            if leave and app.is_running and watchdog.stalled >= _PATIENCE / 2:
+                self.stop_application_mode()
+                self.close()
+                terminal.end_children()
+                os._exit(_STOPPED)
+
+    return Guarded
+
+
+def _farewell(bench: Bench) -> None:
+    """Leave the outcome of the latest run in the scrollback."""
+    if bench.view is None or bench.saved:
+        return
+    fold, moment = bench.view.fold, Moment(bench.view.fold)
+    run, end = text.line(fold.started.run), moment.finished
+    with contextlib.suppress(OSError):  # the terminal may have gone
+        if end and end.error is None:
+            print(text.clean(fold.tags.show(end.answer)).removesuffix("\n"), flush=True)
+        elif end and end.error:
+            print(text.clean(fold.tags.show(end.error.text)), file=sys.stderr)
+        over = moment.status in ("answered", "failed")
+        step = "To see it again: amphitui replay" if over else "To go on: amphitui resume"
+        elsewhere = bench.workdir != Path(WORKDIR).absolute()
+        where = f" --workdir {shlex.quote(os.fspath(bench.options.workdir))}" * elsewhere
+        print(f"Run {run} {moment.status}. {step} {run}{where}", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The widgets. Each draws a moment of a run, and only the lines of it that are in view."""

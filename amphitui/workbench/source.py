@@ -1,0 +1,91 @@
+"""The agent file on the bench. Each save is loaded, and a broken one leaves the last good one."""
+
+import asyncio
+import importlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from amphitui.project.files import LoadError
+from amphitui.project.options import Options
+
+if TYPE_CHECKING:
+    from amphitui.project.loader import AgentFile
+
+
+async def import_engine() -> None:
+    """Import what every agent file does, without keeping the screen waiting."""
+    await asyncio.to_thread(importlib.import_module, "amphitui.api")
+
+
+class Source:
+    def __init__(self, target: str, options: Options) -> None:
+        """Load `FILE` or `FILE:Class`, or raise `LoadError`."""
+        from amphitui.project.loader import load
+
+        self.file: AgentFile = load(target, options)
+        self.error = ""
+        """Why the latest save could not be loaded."""
+        self._target = f"{self.file.path}:{self.file.agent_class.__name__}"
+        self._spent = False
+        self._stamps = self._stamp()
+
+    def take(self, *, fresh: bool) -> "AgentFile":
+        """Give the file for a run. A `fresh` one has no module state left by an earlier run."""
+        if (fresh and self._spent) or self._stamp() != self._stamps:
+            self._reload()
+        self._spent = True
+        return self.file
+
+    def spoil(self) -> None:
+        """Note that other code has loaded the file too, so ours is no longer the module in use."""
+        self._spent = True
+
+    async def watch(self, busy: Callable[[], bool], reloaded: Callable[[], None]) -> None:
+        """Reload after each save, once no run is using the modules."""
+        from watchfiles import awatch
+
+        # Editors save by replacing the file, so it is the folders that are watched.
+        while True:
+            folders = {path.parent for path in self.file.watched}
+            async for _ in awatch(*folders, recursive=False, debounce=300):
+                while busy():
+                    await asyncio.sleep(0.2)
+                if self._stamp() != self._stamps:
+                    self._reload()
+                    reloaded()
+                if folders != {path.parent for path in self.file.watched}:
+                    break
+
+    def _reload(self) -> None:
+        from amphitui.project.loader import load
+
+        self._stamps = self._stamp()
+        try:
+            self.file, self.error = self._load(load), ""
+        except LoadError as error:
+            self.error = str(error)
+        else:
+            self._spent, self._stamps = False, self._stamp()
+
+    def _load(self, load: "Callable[[str, Options], AgentFile]") -> "AgentFile":
+        try:
+            return load(self._target, self.file.options)
+        except LoadError as error:
+            if " has no agent " not in str(error):
+                raise
+        file = load(str(self.file.path), self.file.options)  # the class was renamed
+        self._target = f"{file.path}:{file.agent_class.__name__}"
+        return file
+
+    def _stamp(self) -> list[tuple[int, int] | None]:
+        return [_stamp(path) for path in self.file.watched]
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

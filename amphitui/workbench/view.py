@@ -1,0 +1,230 @@
+"""What a person has done to the trace of one run: the cursor, the folds, the search, the moment.
+
+The panes share one view, which is how they all show the same row at the same time.
+"""
+
+import contextlib
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import msgspec
+
+from amphitui.show import outline
+from amphitui.trace.events import (
+    Decided,
+    EffectFinished,
+    EffectStarted,
+    Event,
+    Observed,
+    Output,
+    SpanClosed,
+    SpanOpened,
+    StepFailed,
+)
+from amphitui.trace.fold import Fold, Node
+from amphitui.trace.moment import Moment, State, name, role
+from amphitui.workbench.playhead import Playhead
+
+
+class Scene(Moment):
+    """A moment that knows which calls of a stopped run still have a thread at work."""
+
+    lingering: Collection[str] = ()
+
+    def state(self, node: Node) -> State:
+        return "running" if node.id in self.lingering and self.at_end else super().state(node)
+
+
+def row_of(node: Node) -> Event:
+    """Give the row that shows a node. A step's own call shares the step's."""
+    return node.parent.start if node.parent and node.parent.call is node else node.start
+
+
+def opens(event: Event) -> bool:
+    return isinstance(event, SpanOpened | EffectStarted)
+
+
+class View:
+    def __init__(self, fold: Fold) -> None:
+        self.fold = fold
+        self.playhead = Playhead(fold)
+        self.moment = Scene(fold)
+        self.rows: Sequence[Event] = ()
+        self.cursor = 0
+        self.selected: Event | None = None
+        self.following = True
+        self.folded: set[str] = set()
+        self.query = ""
+        self.terms: list[str] = []
+        self.filtering = False
+        self._matches: dict[int, bool] = {}
+        self._built: object = None
+
+    @property
+    def node(self) -> Node | None:
+        return self.fold.nodes[self.selected.id] if self.selected else None
+
+    @property
+    def call(self) -> Node | None:
+        """The call on the selected row, if it has one."""
+        node = self.node
+        return node and (node if isinstance(node.start, EffectStarted) else self.moment.call(node))
+
+    def update(self, *, live: bool, lingering: Collection[str] = (), waiting: str = "") -> None:
+        """Catch up with the fold and the playhead. `waiting` is the id that needs a person."""
+        self.moment = Scene(self.fold, self.playhead.seq, live=live)
+        self.moment.lingering = lingering
+        if live and self.moment.at_end:  # a resumed run has no new event until something is new
+            self.moment.finished, self.moment.going = None, True
+        built = self.moment.seq, frozenset(self.folded), self.filtering and self.query
+        if built != self._built:
+            self._built, self.rows = built, self.moment.rows
+            if self.filtering and self.terms:
+                self.rows = self._filtered(self.rows)
+            elif self.folded:
+                self.rows = list(self._unfolded(self.rows))
+        if self.following:
+            self.cursor = len(self.rows) - 1
+            held = self.fold.nodes.get(waiting) if self.moment.at_end else None
+            self.selected = row_of(held) if held else None
+        self._find_cursor()
+
+    def move(self, index: int) -> None:
+        if self.rows:
+            self.cursor = max(0, min(index, len(self.rows) - 1))
+            self.selected, self.following = self.rows[self.cursor], False
+
+    def select(self, event: Event) -> None:
+        """Put the cursor on a row, opening whatever hides it."""
+        around = {node.id for node in self.fold.nodes[event.id].lineage()}
+        self.folded -= around - ({event.id} if opens(event) else set())
+        self.filtering = self.filtering and self.matches(event)
+        self.selected, self.following = event, False
+
+    def follow(self) -> None:
+        self.following = True
+        self.playhead.seek(None)
+
+    def search(self, query: str) -> None:
+        self.query, self.terms = query, re.findall(r'[^\s="]+', query.lower())
+        self._matches.clear()
+
+    def jump(self, wanted: Callable[[Event], bool], by: int = 1, *, stay: bool = False) -> bool:
+        """Select the next such row, going round the end; tell whether there is one."""
+        rows = self.moment.rows
+        at = _index(rows, self.selected, self.cursor) or 0
+        for distance in range(not stay, len(rows) + (not stay)):
+            if wanted(event := rows[(at + by * distance) % len(rows)]):
+                self.select(event)
+                return True
+        return False
+
+    def is_error(self, event: Event) -> bool:
+        if isinstance(event, EffectStarted):
+            return self.moment.state(self.fold.nodes[event.id]) in ("failed", "denied")
+        return isinstance(event, StepFailed)
+
+    def is_switch(self, event: Event) -> bool:
+        return self.fold.nodes[event.id].kind == "agent" and (
+            isinstance(event, SpanOpened | SpanClosed)
+        )
+
+    def matches(self, event: Event) -> bool:
+        """Tell whether a row holds every search term, in its whole values too."""
+        node = self.fold.nodes[event.id]
+        settled = not opens(event) or self.moment.end(node) is not None
+        if settled and event.seq in self._matches:
+            return self._matches[event.seq]
+        haystack = msgspec.json.encode(self._content(event, node)).decode().lower()
+        found = all(term.replace("\\", "\\\\") in haystack for term in self.terms)
+        if settled:
+            self._matches[event.seq] = found
+        return found
+
+    def foldable(self, event: Event) -> bool:
+        node = self.fold.nodes[event.id]
+        inner = (node, node.call) if node.call else (node,)
+        return opens(event) and (
+            any(child is not node.call for each in inner for child in each.children[:2])
+            or any(isinstance(n, Output | Observed | StepFailed) for e in inner for n in e.notes)
+        )
+
+    def collapse(self) -> None:
+        """Fold the selected row, or else go to the row around it."""
+        if (event := self.selected) is None:
+            return
+        if self.foldable(event) and event.id not in self.folded:
+            self.folded.add(event.id)
+            self.following = False
+        elif outer := next(self._around(event), None):
+            self.select(outer)
+
+    def expand(self) -> None:
+        if self.selected:
+            self.folded.discard(self.selected.id)
+
+    def toggle_all(self) -> None:
+        outermost = (row for row in self.moment.rows if getattr(row, "step", 0))
+        self.folded = set() if self.folded else {r.id for r in outermost if self.foldable(r)}
+
+    def _content(self, event: Event, node: Node) -> list[object]:
+        match event:
+            case Observed() | SpanClosed():
+                return ["observe" if isinstance(event, Observed) else "resumes", event.value]
+            case Output():
+                return ["print" if event.stream == "stdout" else event.stream, event.text]
+            case Decided():
+                return ["think", event.text, [call.tool for call in event.calls]]
+            case StepFailed():
+                return ["failure", event.error.type, event.error.text]
+        content: list[object] = [name(node), self.moment.state(node)]
+        if isinstance(event, SpanOpened):
+            told = event.text if event.role not in ("recovery", "takeover") else ""
+            content += [told] if node.kind == "step" else [node.kind, role(node), told]
+        call = node if isinstance(event, EffectStarted) else self.moment.call(node)
+        if call and isinstance(call.start, EffectStarted):
+            content.append(call.start.request)
+            if isinstance(end := self.moment.end(call), EffectFinished):
+                result = outline.reply(end.result) if call.kind == "llm" else end.result
+                content.append(end.error.text if end.error else result)
+        return content
+
+    def _around(self, event: Event) -> Iterator[Event]:
+        """Give the rows that enclose a row, outwards."""
+        for node in self.fold.nodes[event.id].lineage():
+            if node.parent and node.depth > node.parent.depth and node.start is not event:
+                yield node.start
+
+    def _filtered(self, rows: Sequence[Event]) -> list[Event]:
+        kept: set[int] = set()
+        for event in filter(self.matches, rows):
+            kept.add(event.seq)
+            kept.update(outer.seq for outer in self._around(event))
+        return [event for event in rows if event.seq in kept]
+
+    def _unfolded(self, rows: Sequence[Event]) -> Iterator[Event]:
+        inside = "-"
+        for event in rows:
+            if not (event.id + ".").startswith(inside):
+                yield event
+                if event.id in self.folded:
+                    inside = event.id + "."
+
+    def _find_cursor(self) -> None:
+        if not self.rows:
+            self.cursor, self.selected = 0, None
+            return
+        for event in (self.selected, *self._around(self.selected)) if self.selected else ():
+            if (index := _index(self.rows, event, self.cursor)) is not None:
+                self.cursor = index
+                break
+        self.cursor = max(0, min(self.cursor, len(self.rows) - 1))
+        self.selected = self.rows[self.cursor]
+
+
+def _index(rows: Sequence[Event], event: Event | None, hint: int) -> int | None:
+    if 0 <= hint < len(rows) and rows[hint] is event:
+        return hint
+    with contextlib.suppress(ValueError):
+        return rows.index(event)
+    return None

@@ -1,0 +1,84 @@
+"""Notices when user code blocks the event loop, and finds the line responsible.
+
+It is also the way out of such code: asked to, it raises a cancellation inside it.
+"""
+
+import asyncio
+import linecache
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from types import FrameType
+
+from amphitui.effects.failures import is_users
+
+STALL = 0.4
+"""Seconds that the loop must be kept from its other work before that is reported."""
+
+_PULSE = 0.05
+_SIGNAL = getattr(signal, "SIGUSR2", None)
+
+
+class Watchdog:
+    def __init__(self, report: Callable[[str], None]) -> None:
+        """Watch the running loop. `report` is called on it, once it is free again."""
+        self._report = report
+        self._loop = asyncio.get_running_loop()
+        self._thread = threading.get_ident()
+        self._beat = time.monotonic()
+        self._seen: Counter[tuple[str, int]] = Counter()
+        self._closed = threading.Event()
+        self._timer = self._loop.call_later(_PULSE, self._pulse)
+        if _SIGNAL:
+            signal.signal(_SIGNAL, self._cancel)
+        threading.Thread(target=self._watch, name="amphitui watchdog", daemon=True).start()
+
+    @property
+    def stalled(self) -> float:
+        return time.monotonic() - self._beat
+
+    def interrupt(self) -> None:
+        """From another thread: cancel the user's code, if that is what has the loop."""
+        if _SIGNAL and self.stalled > 2 * _PULSE and self._blocker():
+            signal.pthread_kill(self._thread, _SIGNAL)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._timer.cancel()
+
+    def _pulse(self) -> None:
+        stalled, seen = self.stalled, self._seen
+        self._beat, self._seen = time.monotonic(), Counter()
+        self._timer = self._loop.call_later(_PULSE, self._pulse)
+        # One sighting may be chance, in a stall that was the machine's or our own.
+        if stalled >= STALL and seen.total() * _PULSE * 4 >= stalled:
+            (file, line), _ = seen.most_common(1)[0]
+            self._report(
+                f"{file}:{line} blocked the run and the screen for {stalled:.1f}s: "
+                f"{linecache.getline(file, line).strip()}\n"
+                "Await it, or move it into a plain `def` tool, which gets a thread."
+            )
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_PULSE):
+            if self.stalled > 2 * _PULSE and (place := self._blocker()):
+                self._seen[place] += 1
+
+    def _blocker(self) -> tuple[str, int] | None:
+        return _users_line(sys._current_frames().get(self._thread))
+
+    def _cancel(self, number: int, frame: FrameType | None) -> None:
+        if _users_line(frame):
+            raise asyncio.CancelledError
+
+
+def _users_line(frame: FrameType | None) -> tuple[str, int] | None:
+    """Find the innermost line of the user's within the loop's current callback."""
+    while frame is not None and frame.f_code.co_qualname != "BaseEventLoop._run_once":
+        if is_users(frame.f_code.co_filename):
+            return frame.f_code.co_filename, frame.f_lineno
+        frame = frame.f_back
+    return None

@@ -1,0 +1,118 @@
+"""Lines as `(text, tone)` pairs, measured in terminal cells.
+
+A tone is one or more names that `ink` knows, and `@name` makes the text a button for that command.
+The text is never parsed, so nothing in it can be taken for markup.
+"""
+
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Protocol
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from amphitui.show.text import clean
+
+Words = list[tuple[str, str]]
+
+MOST_LINES = 2_000_000
+
+_PIECE = re.compile(r" +|[^ ]+")
+
+
+class Lines(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Words: ...
+
+
+def cells(words: Words) -> int:
+    return sum(cell_len(text) for text, _ in words)
+
+
+def spelled(words: Words) -> str:
+    return "".join(text for text, _ in words)
+
+
+def fit(words: Iterable[tuple[str, str]], width: int) -> Words:
+    """Pad or cut to exactly `width` cells. A cut ends in an ellipsis and splits no glyph."""
+    line = [word for word in words if word[0]]
+    if (spare := width - cells(line)) >= 0:
+        return [*line, (" " * spare, "plain")]
+    kept: Words = []
+    room = width - 1
+    for text, tone in line if width > 0 else ():
+        if (size := cell_len(text)) > room:
+            return [*kept, (set_cell_size(text, room), tone), ("…", tone)]
+        kept.append((text, tone))
+        room -= size
+    return kept
+
+
+def spread(left: Words, right: Words, width: int) -> Words:
+    """Put `right` at the right edge, and give `left` what remains."""
+    return fit([*fit(left, width - cells(right)), *right], width)
+
+
+def joined(parts: Iterable[Words], gap: str = "  ", tone: str = "faint") -> Words:
+    line: Words = []
+    for part in filter(None, parts):
+        line += [(gap, tone), *part] if line else part
+    return line
+
+
+def wrap(words: Words, width: int) -> Iterator[Words]:
+    """Break one line at spaces, or anywhere in a long word, keeping its indent."""
+    if cells(words) <= width or width < 4:
+        yield words
+        return
+    whole = spelled(words)
+    indent = min(len(whole) - len(whole.lstrip(" ")), width // 2)
+    line: Words = []
+    used = 0
+    for text, tone in words:
+        for piece in _PIECE.findall(text):
+            long = cell_len(piece) > width - indent
+            for part in chop_cells(piece, width - indent) if long else (piece,):
+                if used + (size := cell_len(part)) > width:
+                    yield line
+                    line, used = [(" " * indent, "plain")], indent
+                    if part == " ":
+                        continue
+                if line and line[-1][1] == tone:
+                    line[-1] = line[-1][0] + part, tone
+                else:
+                    line.append((part, tone))
+                used += size
+    yield line
+
+
+def marked(words: Words, terms: Iterable[str]) -> Words:
+    """Highlight each occurrence of the terms."""
+    pattern = re.compile(f"({'|'.join(map(re.escape, terms))})", re.IGNORECASE)
+    return [
+        (part, "match" if index % 2 else tone)
+        for text, tone in words
+        for index, part in enumerate(pattern.split(text))
+    ]
+
+
+class Bulk:
+    """A huge text as plain lines. Only where they start is worked out ahead."""
+
+    def __init__(self, text: str, width: int) -> None:
+        self._text = text
+        longest = max(width if text.isascii() else width // 2, 1)
+        found = re.finditer(rf"[^\n]{{1,{longest}}}\n?|\n", text)
+        self._ends = array("Q", [0])
+        self._ends.extend(line.end() for line in islice(found, MOST_LINES))
+
+    def __len__(self) -> int:
+        return len(self._ends) - (self._ends[-1] == len(self._text))
+
+    def __getitem__(self, index: int) -> Words:
+        if index == len(self._ends) - 1:
+            return [(f"… only the first {MOST_LINES:,} lines are shown", "warning")]
+        line = self._text[self._ends[index] : self._ends[index + 1]]
+        return [(clean(line).rstrip("\n").replace("\t", " "), "plain")]
