@@ -1,10 +1,13 @@
 """What a run has spent, and what it may."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from amphitui.effects.halts import BudgetSpent
-from amphitui.model.messages import TokenUsage
 from amphitui.model.prices import price
+
+if TYPE_CHECKING:
+    from amphitui.model.messages import TokenUsage
 
 
 class Meter:
@@ -20,7 +23,7 @@ class Meter:
         self.seen = 0
         """Tokens that the code has been shown, replayed ones too, which it may count itself."""
 
-    def add(self, usage: TokenUsage | None) -> None:
+    def add(self, usage: "TokenUsage | None") -> None:
         """Count one call; `None` is a call whose usage nobody reported."""
         if usage is None:
             self._cost = None
@@ -40,7 +43,7 @@ class Meter:
         return self._cost
 
 
-def total(usage: TokenUsage) -> int:
+def total(usage: "TokenUsage") -> int:
     return max(usage.total_tokens or usage.prompt_tokens + usage.completion_tokens, 0)
 
 

@@ -2,8 +2,10 @@
 
 import re
 from datetime import UTC
+from typing import TYPE_CHECKING
 
-from amphitui.model.messages import TokenUsage
+if TYPE_CHECKING:
+    from amphitui.model.messages import TokenUsage
 
 # These run only on their maker's servers, so the name settles the price even behind a proxy.
 # Any other name (mistral, deepseek-r1, gpt-oss) may just as well be a free copy on a laptop.
@@ -11,7 +13,7 @@ _HOSTED_ONLY = re.compile(r"(gpt-\d|chatgpt-|o\d\b|claude-|gemini-|grok-[3-9])[a
 _LOCAL_COPY = re.compile(r"gguf|distill|\b\d+b\b")
 
 
-def price(usage: TokenUsage) -> float | None:
+def price(usage: "TokenUsage") -> float | None:
     """The cost in US dollars, or None when it is unknown.
 
     The first look-up loads the price list, which takes a moment.
@@ -28,7 +30,7 @@ def price(usage: TokenUsage) -> float | None:
     return None
 
 
-def _look_up(usage: TokenUsage, server: str | None) -> float | None:
+def _look_up(usage: "TokenUsage", server: str | None) -> float | None:
     try:
         from genai_prices import Usage, calc_price
 

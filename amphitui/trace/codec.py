@@ -16,13 +16,14 @@ from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
-
-from pydantic import BaseModel, SecretStr
 
 from amphitui.trace.events import Encoded
 from amphitui.trace.tags import MissingSecret, Tags
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 DEEPEST = 100
 """Below this many levels a value keeps only its `repr`."""
@@ -130,13 +131,15 @@ def _encode_other(value: Any, tags: Tags, around: tuple[int, ...]) -> Encoded:
         name, write, _ = _TEXTS[kind]
         text = write(value)
         return {"$": name, "v": encode(text, tags) if isinstance(value, PurePath) else text}
-    if isinstance(value, SecretStr):
+    import pydantic  # slow, and reading a journal does not need it
+
+    if isinstance(value, pydantic.SecretStr):
         tags.learn("value", secret := value.get_secret_value())
         hidden = tags.hide(secret)
         return {"$": "secret", "v": hidden} if hidden != secret else opaque(value, tags)
     if isinstance(value, Enum):
         return instance(value.value)
-    if isinstance(value, BaseModel):
+    if isinstance(value, pydantic.BaseModel):
         return instance({**dict(value), **(value.__pydantic_private__ or {})})
     if dataclasses.is_dataclass(kind):
         return instance({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
@@ -192,6 +195,8 @@ def _decode(encoded: Encoded, tags: Tags, find: FindClass) -> Any:
 
         return dt.datetime.fromisoformat(content).astimezone(ZoneInfo(named))
     if kind == "secret":
+        from pydantic import SecretStr
+
         return SecretStr(content)
     if kind == "object":
         return _revive(find(named), named, content)
@@ -200,6 +205,8 @@ def _decode(encoded: Encoded, tags: Tags, find: FindClass) -> Any:
 
 def _revive(kind: Any, named: str, content: Any) -> Any:
     """Rebuild an instance without validating it again: validators need not be idempotent."""
+    from pydantic import BaseModel
+
     if kind is None:
         raise Unrevivable(
             f"the class {named.rpartition(':')[2]} is neither declared as a return type nor "
@@ -219,7 +226,7 @@ def _revive(kind: Any, named: str, content: Any) -> Any:
     return value
 
 
-def revive_model(kind: type[BaseModel], content: Mapping[str, Any]) -> Any:
+def revive_model(kind: "type[BaseModel]", content: Mapping[str, Any]) -> Any:
     private = kind.__private_attributes__
     value = kind.model_construct(**{k: item for k, item in content.items() if k not in private})
     for name in private.keys() & content.keys():
