@@ -8,13 +8,15 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from amphitui.core.records import StepToolCall, ThinkResult, ToolArgument, new_call_id
-from amphitui.model.messages import Response
+from amphitui.model.messages import Response, ToolCall
 
 
 def decide(thought: object) -> ThinkResult:
     match thought:
-        case tuple([calls, text]) if isinstance(calls, list | tuple | None):
-            return ThinkResult(step_content=text or "", tool_calls=_distinct(calls or ()))
+        case tuple([list() | tuple() | None as calls, text]):
+            taken: set[str] = set()
+            listed: Any = [_fields(call, taken) for call in calls or ()]
+            return ThinkResult(step_content=text or "", tool_calls=listed)
         case str():
             return ThinkResult(step_content=thought)
         case ThinkResult():
@@ -47,28 +49,24 @@ def as_text(value: Any) -> str:
         return str(value)
 
 
-def _distinct(calls: Any) -> list[StepToolCall]:
-    """Convert a model's calls. Results are paired by id, so a repeated one is replaced."""
-    made: dict[str, StepToolCall] = {}
-    for call in calls:
-        if not isinstance(call, StepToolCall):
-            given = call if isinstance(call, Mapping) else vars(call)
-            id = given.get("id") or given.get("call_id") or given.get("tool_call_id")
-            arguments, error = _arguments(given.get("arguments"))
-            call = step_call(
-                given["name"],
-                arguments,
-                call_id=id and str(id),
-                extras=given.get("extras"),
-                error=given.get("error") or error,
-            )
-        if call.call_id in made:
-            call = call.model_copy(update={"call_id": new_call_id()})
-        made[call.call_id] = call
-    return list(made.values())
+def _fields(call: Any, taken: set[str]) -> dict[str, Any]:
+    """Convert one of a model's calls. Results are paired by id, so a repeated one is replaced."""
+    given = call if type(call) is not ToolCall and isinstance(call, Mapping) else vars(call)
+    id = given.get("id") or given.get("call_id") or given.get("tool_call_id")
+    taken.add(id := str(id) if id and str(id) not in taken else new_call_id())
+    if "tool_arguments" in given:
+        return {**given, "call_id": id}
+    arguments, error = _arguments(given.get("arguments"))
+    listed = [{"name": name, "value": value} for name, value in arguments.items()]
+    fields = {"call_id": id, "tool": given["name"], "tool_arguments": listed}
+    if given.get("extras") or given.get("error") or error:
+        fields |= {"extras": given.get("extras"), "error": given.get("error") or error}
+    return fields
 
 
 def _arguments(given: object) -> tuple[Mapping[str, Any], str | None]:
+    if type(given) is dict:
+        return given, None
     try:
         parsed = json.loads(given) if isinstance(given, str) and given.strip() else given or {}
     except (ValueError, RecursionError):

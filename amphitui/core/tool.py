@@ -215,11 +215,9 @@ class _Call(Effect):
     def request(self) -> dict[str, Any]:
         return dict(self._arguments)
 
-    async def execute(self) -> Any:
+    def execute(self) -> Awaitable[Any]:
         timeout = self._spec.timeout
-        if timeout is None:
-            return await self._run()
-        return await within(timeout, self._run())
+        return self._run() if timeout is None else within(timeout, self._run())
 
     async def _run(self) -> Any:
         try:

@@ -47,10 +47,9 @@ class LlmProxy:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self.__wrapped__, name)
-        if name.removeprefix("a") not in _PARAMETERS:
+        if name not in _WAYS:
             return found
-        call = _WAYS.get(name) or (_await if name.startswith("a") else _block)
-        return partial(call, self.__wrapped__, name)
+        return partial(_WAYS[name], self.__wrapped__, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self.__wrapped__, name, value)
@@ -106,8 +105,7 @@ class _ModelCall(Effect, Watch):
 
     async def execute(self) -> Any:
         span = self._span = active_span()
-        recorder = span and span.session.recorder
-        self.streaming = bool(span and recorder and span.session.streaming)
+        self.streaming = span is not None and span.session.streaming
         token = watch.set(self)
         try:
             result = await self.run()
@@ -118,7 +116,8 @@ class _ModelCall(Effect, Watch):
         finally:
             watch.reset(token)
         if span:
-            reported = result.usage if isinstance(result, Response) else None
+            reported = getattr(result, "usage", None) if self.name == "chat" else None
+            reported = reported if reported and isinstance(reported, TokenUsage) else None
             span.usage = span.spend(self._usage or reported)
         return result
 
@@ -253,4 +252,9 @@ async def _astream(llm: Any, method: str, /, *args: Any, **options: Any) -> Asyn
         await cancel(task)
 
 
-_WAYS: dict[str, Callable[..., Any]] = {"stream": _stream, "astream": _astream}
+_WAYS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["chat", "select_tool", "structured_output"], _block),
+    **dict.fromkeys(["achat", "aselect_tool", "astructured_output"], _await),
+    "stream": _stream,
+    "astream": _astream,
+}

@@ -7,6 +7,7 @@ left in the background may hold those open for ever.
 import asyncio
 import codecs
 import contextlib
+import graphlib
 import os
 import signal
 import sys
@@ -177,8 +178,15 @@ async def _gone(family: set["psutil.Process"], seconds: float) -> None:
 
 
 def _each(family: set["psutil.Process"], action: str) -> None:
+    """Signal parents first: a shell that outlived its child would start its next command."""
     import psutil
 
+    parents = {}
     for process in family:
+        with contextlib.suppress(psutil.Error):
+            parents[process.pid] = [process.ppid()]
+    order = graphlib.TopologicalSorter(parents).static_order()
+    by_id = {process.pid: process for process in family}
+    for process in filter(None, map(by_id.get, order)):
         with contextlib.suppress(psutil.Error):
             getattr(process, action)()

@@ -64,7 +64,8 @@ class Recorder:
         self._broken = ""
 
     def emit(self, kind: type[Event], id: str, /, **fields: Any) -> None:
-        self.go_on()
+        if self.resuming:
+            self.go_on()
         event = kind(self.seq, time.time(), id, **fields)
         if self.journal is not None and not self._broken:
             event = self._append(self.journal, event)
@@ -109,7 +110,7 @@ class Recorder:
 
     def contexts(self, fields: dict[str, dict[str, Any]]) -> None:
         """Store the contexts' fields if they have changed, until they grow too large to."""
-        if self._contexts is None or not (self._contexts or any(fields.values())):
+        if self._contexts is None:
             return
         json = msgspec.json.encode(self.encode(fields))
         if json != self._contexts:

@@ -18,7 +18,7 @@ import msgspec
 from pydantic import BaseModel, Field
 
 from amphitui.core.primitives import HumanCall, LLMCall
-from amphitui.core.records import ActionResult, Strict, ThinkResult
+from amphitui.core.records import Strict
 from amphitui.effects.halts import JournalFailed
 from amphitui.trace.codec import DEEPEST, storable
 from amphitui.trace.store import TRACE_JSON, PathLike
@@ -60,6 +60,7 @@ class TraceStep(Strict):
 
 _BLANK: dict[str, Any] = dict.fromkeys(TraceStep.model_fields)
 _BLANK |= {"name": "", "step_content": "", "tool_calls": [], "output_type": "tool_calls"}
+_KEYS = frozenset(RecordedToolCall.model_fields)
 
 
 class AgentTrace:
@@ -71,6 +72,8 @@ class AgentTrace:
         self._goal = ""
         self._metadata: dict[str, Any] = {}
         self._steps: list[dict[str, Any]] = []
+        self._written: list[bytes] = []
+        """The steps as JSON, as far as they have been needed."""
         self._file: BinaryIO | None = None
 
     def begin_run(self, goal: str = "", **metadata: Any) -> None:
@@ -79,15 +82,14 @@ class AgentTrace:
         self._rewrite()
 
     def record_step(self, step: dict[str, Any]) -> None:
-        self._steps.append(step := _BLANK | {k: v for k, v in step.items() if k in _BLANK})
+        self._steps.append(step := _BLANK | step)
         if self._file is None:
             return self._rewrite()
-        comma = b"," * (len(self._steps) > 1)
+        self._written.append(text := self._step_json(step))
         try:
             self._file.seek(-len(_CLOSING), os.SEEK_END)
-            self._file.write(comma + self._indented(step, 4) + _CLOSING)
+            self._file.write(b"," * (len(self._steps) > 1) + text + _CLOSING)
         except OSError as error:
-            self._steps.pop()
             raise JournalFailed(f"Cannot write {self._path}: {error.strerror}.") from error
         return None
 
@@ -97,14 +99,15 @@ class AgentTrace:
         self._rewrite(keep_open=False)
 
     def build(self) -> dict[str, Any]:
-        history = [TraceStep(**step) for step in self._steps]
+        history = [TraceStep(**{key: step[key] for key in _BLANK}) for step in self._steps]
         return {"goal": self._goal, "metadata": dict(self._metadata), "history": history}
 
     def save(self, path: PathLike) -> None:
         """Write the whole trace; the file is replaced at once, never left half written."""
         path = Path(path)
-        head = self._indented({"goal": self._goal, "metadata": self._metadata}, 0)[1:-2]
-        steps = b",".join(self._indented(step, 4) for step in self._steps)
+        head = _indented(self._plain({"goal": self._goal, "metadata": self._metadata}))[:-2]
+        self._written += map(self._step_json, self._steps[len(self._written) :])
+        steps = b",".join(self._written)
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f"{path.name}.tmp")
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -115,12 +118,8 @@ class AgentTrace:
     def load(path: PathLike) -> Any:
         return json.loads(Path(path).read_bytes())
 
-    def acted(
-        self, name: str, seen: Any, decision: ThinkResult, action: ActionResult | None
-    ) -> None:
-        calls = [dict(vars(each)) for each in action.results] if action else []
-        kind = "tool_calls" if calls else "content_only"
-        self._add(name, kind, decision.step_content, seen, tool_calls=calls)
+    def acted(self, name: str, seen: Any, text: str, calls: list[dict[str, Any]]) -> None:
+        self._add(name, "tool_calls" if calls else "content_only", text, seen, tool_calls=calls)
 
     def asked(self, call: HumanCall | LLMCall, reply: Any, error: str | None = None) -> None:
         failed = {"error": error} if error else {}
@@ -168,28 +167,39 @@ class AgentTrace:
             self.save(self._path)
             self._file = self._path.open("r+b", buffering=0) if keep_open else None
 
-    def _indented(self, value: Any, margin: int) -> bytes:
-        text = msgspec.json.format(msgspec.json.encode(self._plain(value)), indent=2)
-        return (b"\n" + text).replace(b"\n", b"\n" + b" " * margin)
+    def _step_json(self, step: dict[str, Any]) -> bytes:
+        plain = {key: value and self._plain(value) for key, value in step.items()}
+        return (b"\n" + _indented(plain)).replace(b"\n", b"\n    ")
 
     def _plain(self, value: Any, around: tuple[int, ...] = ()) -> Any:
+        if type(value) is str:
+            return self._text(value)
         if value is None or type(value) in (bool, int):
             return value
         if isinstance(value, float) and math.isfinite(value):
             return float(value)
         if isinstance(value, Enum):
             return self._plain(value.value, around)
-        if isinstance(value, dict | list | tuple | BaseModel):
+        if isinstance(value, (dict, list, tuple, BaseModel)):
             if len(around) > DEEPEST or id(value) in around:
                 return "..."
             around = (*around, id(value))
-            if isinstance(value, list | tuple):
+            if isinstance(value, (list, tuple)):
                 return [self._plain(item, around) for item in value]
-            return {self._text(k): self._plain(item, around) for k, item in dict(value).items()}
+            return {
+                key if key in _KEYS else self._text(key): self._plain(item, around)
+                for key, item in dict(value).items()
+            }
         return self._text(value)
 
     def _text(self, value: object) -> str:
-        return storable(self.tags.show(self.tags.hide(str(value))))
+        text = str(value)
+        hidden = self.tags.hide(text)
+        return storable(text if hidden is text else self.tags.show(hidden))
+
+
+def _indented(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2)
 
 
 def _stamp(name: str, given: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from amphitui.core import deferred
 from amphitui.core.channels import ask_human
 from amphitui.core.context import OTAContext
 from amphitui.core.decisions import step_call
@@ -16,7 +17,7 @@ from amphitui.core.records import (
 from amphitui.core.signature import BadArguments
 from amphitui.core.tool import call_tool, find_tool, refuse
 from amphitui.effects.failures import error_text
-from amphitui.effects.span import current_span
+from amphitui.effects.span import Span, current_span
 from amphitui.effects.tasks import join
 from amphitui.engine.state import Run
 from amphitui.model.messages import Message, Response
@@ -61,15 +62,42 @@ async def _attempt(ota: OTAContext, call: StepToolCall) -> ActionStepResult:
     )
 
 
+async def act_unhooked(run: Run, span: Span, call: ActionCall) -> list[ToolResult]:
+    """Do a workflow's call that no hook will see, and so needs no decision made up for it."""
+    ota, name = run.ota, call.tool_name
+    records, arguments = ota.ota_record, _arguments(call, ota)
+    seen = deferred.observation(records[-1]) if records else None
+    draft = deferred.Draft(seen, call.description, span.call_id(), name, arguments)
+    records.append(record := deferred.defer(draft))
+    try:
+        result = await call_tool(ota.tools, name, arguments)
+    except Exception as error:
+        deferred.settle(record, draft, None, error_text(error))
+        raise _failed(name, error_text(error)) from error
+    else:
+        deferred.settle(record, draft, result, None)
+    finally:
+        if run.trace and draft.outcome:
+            run.trace.acted("workflow", seen, call.description, [draft.result_fields()])
+    return [ToolResult(name, arguments.copy(), result)]
+
+
 def decision_for(call: ActionCall, ota: OTAContext) -> ThinkResult:
     """Put a workflow's call in the form of a model's decision, which is what hooks expect."""
-    arguments = call.tool_args
-    if call.description:
-        spec = find_tool(ota.tools, call.tool_name)
-        if spec and "description" in spec.tool_parameters.get("properties", ()):
-            arguments = {**arguments, "description": call.description}
-    calls = [step_call(call.tool_name, arguments)]
+    calls = [step_call(call.tool_name, _arguments(call, ota))]
     return ThinkResult(step_content=call.description, tool_calls=calls)
+
+
+def _arguments(call: ActionCall, ota: OTAContext) -> dict[str, Any]:
+    """A step's description is an argument too, for a tool that has a parameter of that name."""
+    spec = call.description and find_tool(ota.tools, call.tool_name)
+    if spec and "description" in spec.tool_parameters.get("properties", ()):
+        return {**call.tool_args, "description": call.description}
+    return call.tool_args.copy()
+
+
+def _failed(tool: str, error: str | None) -> ToolFailed:
+    return ToolFailed(f"{tool} failed: {error}")
 
 
 def replies(action: ActionResult) -> list[ToolResult]:
@@ -77,7 +105,7 @@ def replies(action: ActionResult) -> list[ToolResult]:
     received = []
     for each in action.results:
         if not each.success:
-            raise ToolFailed(f"{each.tool_name} failed: {each.error}") from current_span.get().cause
+            raise _failed(each.tool_name, each.error) from current_span.get().cause
         received.append(ToolResult(each.tool_name, each.tool_arguments, each.tool_result))
     return received
 

@@ -5,8 +5,10 @@ calls that a hook yields run no hooks themselves.
 """
 
 import inspect
+from collections.abc import Awaitable
 from typing import Any
 
+from amphitui.core.context import OTAContext
 from amphitui.core.decisions import decide
 from amphitui.core.primitives import ActionCall, Call
 from amphitui.core.records import ActionResult, OTARecord, ThinkResult
@@ -14,6 +16,7 @@ from amphitui.core.worker import _DELEGATE, Worker
 from amphitui.effects.recorder import Recorder
 from amphitui.effects.span import Place, Span, current_span
 from amphitui.engine import calls
+from amphitui.engine.agent_trace import AgentTrace
 from amphitui.engine.drive import drive
 from amphitui.engine.rules import HOOKS, Scope
 from amphitui.engine.state import Run
@@ -33,6 +36,9 @@ class Cycle:
                 own = None
             if hooks := [hook for hook in (own, run.overrides.get(name)) if hook]:
                 self._hooks[name] = hooks
+        own_records = type(run.ota).open_record is not OTAContext.open_record
+        self.hooked = bool(self._hooks) or own_records or "action_tool_call" in run.overrides
+        """Whether any of the user's code takes part in a round."""
 
     async def observe(self, span: Span, carried: Any = None) -> None:
         """Open a round. `carried` is its observation unless a hook gives another."""
@@ -54,7 +60,7 @@ class Cycle:
             if recorder := run.session.recorder:
                 span.note(events.Decided, **_told(decision, recorder))
             if run.trace and not decision.tool_calls:
-                run.trace.acted(self._name, run.ota.obs_result, decision, None)
+                run.trace.acted(self._name, run.ota.obs_result, decision.step_content, [])
 
     async def act(self, span: Span) -> ActionResult:
         run, ota = self._run, self._run.ota
@@ -67,15 +73,15 @@ class Cycle:
         finally:
             span.chosen = False
         if run.trace:
-            run.trace.acted(self._name, record.observation_result, record.think_result, action)
+            _trace(run.trace, self._name, record.observation_result, record.think_result, action)
         if "after_action" in self._hooks:
             await self._call("after_action")
         return action
 
-    async def _execute(self) -> ActionResult:
+    def _execute(self) -> Awaitable[ActionResult]:
         run = self._run
         override = run.overrides.get("action_tool_call")
-        return await (override(run.ota, run.context) if override else calls.act(run.ota))
+        return override(run.ota, run.context) if override else calls.act(run.ota)
 
     async def _review(self, span: Span) -> None:
         ota, recorder = self._run.ota, self._run.session.recorder
@@ -113,11 +119,17 @@ class Cycle:
         try:
             action = await self._execute()
             if run.trace:
-                run.trace.acted("workflow", seen, decision, action)
+                _trace(run.trace, "workflow", seen, decision, action)
             return calls.replies(action)
         finally:
             run.ota.ota_record.pop()
             span.cause = cause
+
+
+def _trace(
+    trace: AgentTrace, name: str, seen: Any, decision: ThinkResult, action: ActionResult
+) -> None:
+    trace.acted(name, seen, decision.step_content, [dict(vars(each)) for each in action.results])
 
 
 def _told(decision: ThinkResult, recorder: Recorder) -> dict[str, Any]:

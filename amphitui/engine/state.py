@@ -18,6 +18,8 @@ from amphitui.engine.rules import RunMode
 BREATH = 0.001
 """How long the engine may keep the loop. Yielding at every step costs 85% more."""
 
+_OTA_FIELDS = len(OTAContext.model_fields)
+
 
 class NoModel(RuntimeError):
     def __init__(self, who: str) -> None:
@@ -65,7 +67,8 @@ class Run:
 
     def note_contexts(self) -> None:
         recorder = self.session.recorder
-        if recorder and not recorder.resuming:
+        has_fields = recorder and (vars(self.context) or len(vars(self.ota)) > _OTA_FIELDS)
+        if recorder and has_fields and not recorder.resuming:
             recorder.contexts({"context": dict(self.context), "ota": custom_fields(self.ota)})
 
     async def breathe(self) -> None:

@@ -1,9 +1,10 @@
 """A workflow at work: its steps, and the fallback to the agent when one fails."""
 
+from collections.abc import Awaitable
 from typing import Any, Literal
 
 from amphitui.core.decisions import as_text
-from amphitui.core.primitives import ActionCall, Call, EnterAgent, HumanCall
+from amphitui.core.primitives import ActionCall, Call, EnterAgent, HumanCall, LLMCall
 from amphitui.core.records import OTARecord
 from amphitui.effects.failures import error_text
 from amphitui.effects.span import Place, Span, current_span
@@ -80,12 +81,20 @@ class Workflow:
         self._in_step = False
         return reply
 
-    async def _call(self, span: Span, call: Call) -> Any:
-        run, cycle = self._run, self._cycle
+    def _call(self, span: Span, call: Call) -> Awaitable[Any]:
         if not isinstance(call, ActionCall):
-            reply = await calls.ask(run, call)
-            self._remember(f"The workflow made {describe(call)}", reply)
-            return reply
+            return self._ask(call)
+        if self._cycle.hooked:
+            return self._act(span, call)
+        return calls.act_unhooked(self._run, span, call)
+
+    async def _ask(self, call: HumanCall | LLMCall) -> Any:
+        reply = await calls.ask(self._run, call)
+        self._remember(f"The workflow made {describe(call)}", reply)
+        return reply
+
+    async def _act(self, span: Span, call: ActionCall) -> Any:
+        run, cycle = self._run, self._cycle
         await cycle.observe(span, run.ota.obs_result)
         cycle.decided(span, calls.decision_for(call, run.ota))
         return calls.replies(await cycle.act(span))

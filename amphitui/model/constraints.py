@@ -30,20 +30,23 @@ def _ip_v6() -> str:
     return f"(?:{'|'.join([full, *shortened, f'::{up_to(7)}'])})"
 
 
+_regex = Regex.model_construct  # validating would build a schema at import, for 30 ms
+
+
 class RegexPattern:
     """Ready-made `Regex` constraints."""
 
-    INTEGER = Regex(pattern=r"-?\d+", description="an integer")
-    FLOAT = Regex(pattern=r"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", description="a number")
-    DATE = Regex(pattern=_DATE, description="a date as YYYY-MM-DD")
-    TIME = Regex(pattern=_TIME, description="a time as HH:MM:SS")
-    DATE_TIME_ISO_8601 = Regex(
+    INTEGER = _regex(pattern=r"-?\d+", description="an integer")
+    FLOAT = _regex(pattern=r"-?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", description="a number")
+    DATE = _regex(pattern=_DATE, description="a date as YYYY-MM-DD")
+    TIME = _regex(pattern=_TIME, description="a time as HH:MM:SS")
+    DATE_TIME_ISO_8601 = _regex(
         pattern=rf"{_DATE}T{_TIME}(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)?",
         description="an ISO 8601 date and time",
     )
-    IP_V4_ADDRESS = Regex(pattern=rf"(?:{_OCTET}\.){{3}}{_OCTET}", description="an IPv4 address")
-    IP_V6_ADDRESS = Regex(pattern=_ip_v6(), description="an IPv6 address")
-    EMAIL = Regex(
+    IP_V4_ADDRESS = _regex(pattern=rf"(?:{_OCTET}\.){{3}}{_OCTET}", description="an IPv4 address")
+    IP_V6_ADDRESS = _regex(pattern=_ip_v6(), description="an IPv6 address")
+    EMAIL = _regex(
         pattern=r"[A-Za-z0-9._%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}",
         description="an email address",
     )

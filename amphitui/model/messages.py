@@ -103,7 +103,7 @@ class Message(Data):
     def from_text(
         cls, text: str, role: Role | str = Role.USER, extras: dict[str, Any] | None = None
     ) -> Self:
-        return cls(role=Role(role), blocks=[TextBlock(text=text)], extras=extras or {})
+        return cls(role=role, blocks=[TextBlock(text=text)], extras=extras or {})  # type: ignore[arg-type]
 
     @classmethod
     def from_tool_call(

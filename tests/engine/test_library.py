@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +10,7 @@ from typing import TypeVar
 import pytest
 
 from amphitui import (
+    RETURN,
     ActionCall,
     AgentTrace,
     AmphibiousAutoma,
@@ -15,6 +18,7 @@ from amphitui import (
     HumanCall,
     OTAContext,
     Setup,
+    current_agent,
     human_channel,
 )
 from tests.kit import Person, declaring, stepper
@@ -126,3 +130,41 @@ async def test_the_operator_gets_the_questions_that_no_handler_does(base, channe
     agent = stepper(None, HumanCall("Who?", channel), base=base)
     await Setup(Person("operator")).run(agent)
     assert agent.final_value == [who]
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda ota: ota.ota_record,
+        lambda ota: ota.summary(),
+        lambda ota: ota.model_dump(exclude={"tools"}),
+        lambda ota: ota.model_dump_json(exclude={"tools"}),
+        lambda ota: repr(ota.ota_record),
+        lambda ota: [copy.copy(record) for record in ota.ota_record],
+        lambda ota: copy.deepcopy(ota.ota_record),
+        lambda ota: pickle.loads(pickle.dumps(ota.ota_record)),
+        lambda ota: [dict(record) for record in ota.ota_record],
+        lambda ota: OTAContext(ota_record=ota.ota_record).ota_record,
+        lambda ota: [setattr(r, "note", 1) or r.model_dump() for r in ota.ota_record],
+    ],
+)
+async def test_a_steps_record_is_the_same_with_and_without_hooks(view):
+    async def peek() -> str:
+        """Read the decision that is being carried out."""
+        return current_agent.get().ota_ctx.think_result.step_content
+
+    class Plain(AmphibiousAutoma[declaring(add, peek), Context]):
+        pass
+
+    class Hooked(Plain):
+        async def after_action(self, ota_context, context=None):
+            yield RETURN()
+
+    steps = ActionCall("add", a=1), ActionCall("peek", description="Look"), ActionCall("add")
+    views = []
+    for base in Plain, Hooked:
+        agent = stepper(None, *steps, base=base)
+        with pytest.raises(RuntimeError, match="a is required"):
+            await agent.arun()
+        views.append(view(agent.ota_ctx))
+    assert views[0] == views[1]
