@@ -1,0 +1,49 @@
+# Every target makes the environment that it needs. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint test-real bench bench-kills screenshots recordings clean
+
+demo: $(READY)
+	$(BIN)/amphitui agents/invoices.py
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-real: $(READY)
+	$(BIN)/pytest -q -rs -m real
+
+bench: .venv-bench/.ready
+	.venv-bench/bin/python benchmarks/compare.py
+
+bench-kills: $(READY)
+	$(BIN)/python benchmarks/kills.py
+
+screenshots: $(READY)
+	$(BIN)/python scripts/screenshots.py
+
+recordings: $(READY)
+	$(BIN)/python scripts/record.py
+
+clean:
+	rm -rf $(VENV) .venv-bench .real
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "amphitui needs Python 3.11 or newer: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python $(INSTALL) --editable '.[dev]'
+	@touch $@
+
+.venv-bench/.ready: pyproject.toml constraints.txt benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python $(INSTALL) --editable . --requirement benchmarks/peers.txt
+	@touch $@
