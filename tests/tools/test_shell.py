@@ -62,6 +62,13 @@ async def test_a_timeout_ends_everything_and_keeps_the_output(tmp_path):
     assert not any(map(alive, await pids_in(tmp_path / "pids", 4)))
 
 
+async def test_an_ended_command_does_not_go_on_to_its_next_part(tmp_path):
+    command = "for n in {1..30}; do (sleep 60; : > late) & done; wait"
+    with pytest.raises(TimeoutError):
+        await bash(command, timeout=300, cwd=str(tmp_path))
+    assert not (tmp_path / "late").exists()
+
+
 async def test_a_stop_ends_everything(tmp_path):
     run = asyncio.create_task(decide(tool_call("bash", command=FAMILY, cwd=str(tmp_path))))
     pids = await pids_in(tmp_path / "pids", 4)
