@@ -62,8 +62,7 @@ async def delegate(
 ) -> Thought:
     """`run.ota` is already the delegation's own context, with its goal and exposed tools."""
     worker, step = declared._clone(), run.next_step() if numbered else 0
-    classes = {"worker_class": type(worker).__name__, "agent_class": type(worker._agent).__name__}
-    role, driver = classes.values()
+    role, driver = type(worker).__name__, type(worker._agent).__name__
     # Even in a run that nobody records, events are what tell how far a bridged call has got.
     run.session.recorder = run.session.recorder or Recorder(Tags())
     run.note_contexts()
@@ -80,24 +79,40 @@ async def delegate(
         if worker._verbose_prompt:
             print(message)
         rounds = BridgedRounds(run, name, cycle, tools)
-        began, tokens = time.monotonic(), run.meter.tokens
-        result = AgentResult(None, None, "error")
-        try:
-            result = await perform(_Delegation(name, worker._agent, message, tools, rounds))
-        except Exception as error:
-            classes["error"] = error_text(error)
-            raise
-        finally:
-            worker.spent_time += time.monotonic() - began
-            worker.spent_tokens += run.meter.tokens - tokens
-            if run.trace:
-                ending = {"exit_code": result.exit_code, "completion_signal": result.completion}
-                run.trace.delegated(name, run.ota.user_input, result.output, **ending, **classes)
+        result = await _account(
+            run, worker, _Delegation(name, worker._agent, message, tools, rounds)
+        )
         if result.output is None:
             how = "ran out of time" if result.completion == "timeout" else "ended"
             span.say(f"{name} {how} without calling {DONE}, so it has no result.", "warning")
     finished = result.output is not None
     return Thought(result.output, finished=finished, exhausted=not finished)
+
+
+async def _account(run: Run, worker: AgentWorker, delegation: "_Delegation") -> AgentResult:
+    """Perform a delegation; enter it in the worker's totals and in trace.json, failed or not."""
+    began, tokens = time.monotonic(), run.meter.tokens
+    result, failure = AgentResult(None, None, "error"), {}
+    try:
+        result = await perform(delegation)
+    except Exception as error:
+        failure["error"] = error_text(error)
+        raise
+    finally:
+        worker.spent_time += time.monotonic() - began
+        worker.spent_tokens += run.meter.tokens - tokens
+        if run.trace:
+            run.trace.delegated(
+                delegation.name,
+                run.ota.user_input,
+                result.output,
+                exit_code=result.exit_code,
+                completion_signal=result.completion,
+                worker_class=type(worker).__name__,
+                agent_class=type(worker._agent).__name__,
+                **failure,
+            )
+    return result
 
 
 def _bridged(tools: Sequence[ToolSpec], exposed: Sequence[str] | None) -> list[ToolSpec]:
