@@ -92,7 +92,8 @@ async def delegate(
 async def _account(run: Run, worker: AgentWorker, delegation: "_Delegation") -> AgentResult:
     """Perform a delegation; enter it in the worker's totals and in trace.json, failed or not."""
     began, tokens = time.monotonic(), run.meter.tokens
-    result, failure = AgentResult(None, None, "error"), {}
+    result: AgentResult = AgentResult(None, None, "error")
+    failure = {}
     try:
         result = await perform(delegation)
     except Exception as error:
