@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from amphitui.core.decisions import as_text
 from amphitui.core.delegation import (
@@ -92,10 +92,9 @@ async def delegate(
 async def _account(run: Run, worker: AgentWorker, delegation: "_Delegation") -> AgentResult:
     """Perform a delegation; enter it in the worker's totals and in trace.json, failed or not."""
     began, tokens = time.monotonic(), run.meter.tokens
-    result: AgentResult = AgentResult(None, None, "error")
-    failure = {}
+    result, failure = AgentResult(None, None, "error"), {}
     try:
-        result = await perform(delegation)
+        result = cast(AgentResult, await perform(delegation))
     except Exception as error:
         failure["error"] = error_text(error)
         raise
