@@ -30,7 +30,7 @@ from amphitui.effects.console import Console
 from amphitui.effects.gate import Breakpoint, Fault, Gate, HeldCall, Operator, Question, Verdict
 from amphitui.effects.halts import BudgetSpent, Denied, Diverged, Halt, Waiting
 from amphitui.effects.meter import Budget
-from amphitui.effects.perform import recorded
+from amphitui.effects.values import recorded
 from amphitui.engine.agent_trace import AgentTrace, RecordedToolCall, StepOutputType, TraceStep
 from amphitui.engine.automa import AmphibiousAutoma
 from amphitui.engine.recovery import CANNOT_MEND, LAST_RESULT
@@ -88,6 +88,18 @@ from amphitui.model.retry import (
 from amphitui.model.scripted import ScriptedLlm, ScriptedRequest, tool_call
 from amphitui.project.files import LoadError
 from amphitui.project.scaffold import create_project
+from amphitui.rewrite import RewriteError, freeze, repair
+from amphitui.rewrite.reading import (
+    Unforeseen,
+    brief,
+    file_text,
+    in_quotes,
+    is_yes,
+    lines_of,
+    only,
+    parse_task,
+    value_of,
+)
 from amphitui.tools.builtin import ALL_BUILTIN_TOOLS
 from amphitui.tools.files import edit_file_tool, read_file_tool, write_file_tool
 from amphitui.tools.human import request_human_tool
@@ -164,6 +176,7 @@ __all__ = [
     "ReplyCutOffError",
     "Response",
     "RetryPolicyConfig",
+    "RewriteError",
     "Role",
     "RunMode",
     "ScriptedLlm",
@@ -193,29 +206,40 @@ __all__ = [
     "ToolSpec",
     "ToolWorker",
     "TraceStep",
+    "Unforeseen",
     "Verdict",
     "VllmServerConfiguration",
     "VllmServerLlm",
     "Waiting",
     "bash_tool",
+    "brief",
     "check",
     "create_project",
     "current_agent",
     "diff",
     "edit_file_tool",
+    "file_text",
     "fork",
+    "freeze",
     "glob_tool",
     "grep_tool",
     "human_channel",
+    "in_quotes",
     "is_recoverable_exception",
+    "is_yes",
+    "lines_of",
+    "only",
+    "parse_task",
     "read_file_tool",
     "recorded",
     "regression_tests",
+    "repair",
     "request_human_tool",
     "resume",
     "retryable_model_call",
     "think_agent",
     "think_unit",
     "tool_call",
+    "value_of",
     "write_file_tool",
 ]

@@ -34,8 +34,12 @@ def replay(run: str, as_text: bool, workdir: str) -> int:
     from amphitui.trace.moment import Moment
 
     fold = open_run(path)
-    for line in transcript(Moment(fold, live=in_use(path))):
+    moment = Moment(fold, live=in_use(path))
+    for line in transcript(moment):
         print(line)
     if fold.notice:
         tell(fold.notice)
+    resumable = moment.status in ("crashed", "stopped", "waiting") and not fold.damaged
+    if resumable and path.suffix == ".jsonl":
+        tell(f"To go on: amphitui resume {shlex.quote(str(path))}")
     return 0

@@ -1,6 +1,7 @@
 """The two contexts: what the user knows, and what one episode has done."""
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar, Unpack, overload
 
@@ -35,7 +36,7 @@ class Context(Data):
 
 
 def _given_fields(summary: Callable[..., Any]) -> Callable[..., Any]:
-    if summary.__code__.co_argcount < 2:
+    if not inspect.isfunction(summary) or len(inspect.signature(summary).parameters) < 2:
         return summary
 
     @functools.wraps(summary)

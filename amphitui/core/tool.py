@@ -11,8 +11,7 @@ from typing import Any, Self, TypedDict, Unpack, get_args
 from amphitui.core.signature import BadArguments, Signature, coerce, convert
 from amphitui.effects.failures import Exited
 from amphitui.effects.perform import Effect, perform
-from amphitui.effects.span import active_span
-from amphitui.effects.tasks import on_thread, within
+from amphitui.effects.tasks import off_the_loop, within
 from amphitui.model.messages import Tool
 from amphitui.trace.events import Access
 
@@ -130,7 +129,7 @@ class FunctionToolSpec(ToolSpec):
         named = getattr(getattr(func, "func", func), "__name__", type(func).__name__)
         super().__init__(tool_name or named, tool_description, tool_parameters, **policy)
         self.func = func
-        self._blocks = not any(map(inspect.iscoroutinefunction, (func, type(func).__call__)))
+        self.blocks = not any(map(inspect.iscoroutinefunction, (func, type(func).__call__)))
 
     @classmethod
     def from_raw(
@@ -181,8 +180,8 @@ class FunctionToolSpec(ToolSpec):
         if self.signature.positional:
             arguments = dict(arguments)
             leading = [arguments.pop(p.name, p.default) for p in self.signature.positional]
-        if self._blocks:
-            return _off_the_loop(functools.partial(self.func, *leading, **arguments))
+        if self.blocks:
+            return off_the_loop(functools.partial(self.func, *leading, **arguments))
         work: Awaitable[Any] = self.func(*leading, **arguments)
         return work
 
@@ -192,13 +191,6 @@ def _worker(call: Callable[[dict[str, Any]], Awaitable[Any]]) -> Any:
         return await call(arguments)
 
     return SimpleNamespace(arun=arun)
-
-
-async def _off_the_loop(call: Callable[[], Any]) -> Any:
-    span = active_span()
-    result = await on_thread(call, span.session.pool if span else None)
-    # A plain decorator around an async function gives its coroutine.
-    return await result if inspect.iscoroutine(result) else result
 
 
 class _Call(Effect):
@@ -217,7 +209,12 @@ class _Call(Effect):
 
     def execute(self) -> Awaitable[Any]:
         timeout = self._spec.timeout
-        return self._run() if timeout is None else within(timeout, self._run())
+        return self._run() if timeout is None else self._run_within(timeout)
+
+    async def _run_within(self, timeout: float) -> Any:
+        # A thread cannot be stopped, and whoever might try the call again must know that.
+        blocks = isinstance(self._spec, FunctionToolSpec) and self._spec.blocks
+        return await within(timeout, self._run(), "; it is still running, and may finish" * blocks)
 
     async def _run(self) -> Any:
         try:

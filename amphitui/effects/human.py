@@ -1,13 +1,16 @@
 """A question to a person, as an effect."""
 
+import inspect
 import json
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from amphitui.effects.console import Console
 from amphitui.effects.gate import Question
 from amphitui.effects.perform import Effect, perform
 from amphitui.effects.span import current_span
+from amphitui.effects.tasks import off_the_loop
 
 Handler = Callable[[str], Awaitable[str]]
 
@@ -29,7 +32,9 @@ class _Question(Effect):
         span = current_span.get()
         with span.session.waiting():
             if self._handler is not None:
-                return await self._handler(self._prompt)
+                if inspect.iscoroutinefunction(self._handler):
+                    return await self._handler(self._prompt)
+                return await off_the_loop(partial(self._handler, self._prompt))
             question = Question(span.id, str(self._prompt), span.step, self._by)
             return await (span.session.operator or Console.shared()).ask(question)
 

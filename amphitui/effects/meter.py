@@ -13,10 +13,14 @@ if TYPE_CHECKING:
 class Meter:
     """Counts for one `arun`, and for each run around it."""
 
-    __slots__ = ("_cost", "_outer", "_unpriced", "seen", "tokens")
+    __slots__ = ("_began", "_budget", "_cost", "_outer", "_unpriced", "seen", "tokens")
 
-    def __init__(self, outer: "Meter | None" = None) -> None:
+    def __init__(
+        self, budget: "Budget | None" = None, outer: "Meter | None" = None, clock: float = 0.0
+    ) -> None:
+        self._budget = budget
         self._outer = outer
+        self._began = clock
         self._cost: float | None = 0.0
         self._unpriced: list[TokenUsage] = []
         self.tokens = 0
@@ -33,6 +37,19 @@ class Meter:
             self._unpriced.append(usage)
         if self._outer:
             self._outer.add(usage)
+
+    def check_time(self, clock: float) -> None:
+        """Halt if this run, or one around it, has had its time."""
+        if self._budget:
+            self._budget.check_time(clock - self._began)
+        if self._outer:
+            self._outer.check_time(clock)
+
+    def check_spend(self) -> None:
+        if self._budget:
+            self._budget.check_spend(self)
+        if self._outer:
+            self._outer.check_spend()
 
     @property
     def cost(self) -> float | None:

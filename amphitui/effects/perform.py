@@ -6,9 +6,8 @@ a crash each call is known to be finished, never begun, or in doubt.
 """
 
 import hashlib
-import inspect
-from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, TypeVar, overload
+from collections.abc import Awaitable, Iterable
+from typing import Any
 
 import msgspec
 
@@ -30,8 +29,6 @@ from amphitui.trace.events import (
     Released,
 )
 from amphitui.trace.tags import Tags
-
-T = TypeVar("T")
 
 
 class Effect:
@@ -132,13 +129,10 @@ def _start(effect: Effect, parent: Span, recorder: Recorder) -> Span:
 
 
 def _check_budget(effect: Effect, parent: Span) -> None:
-    session = parent.session
-
-    if session.budget is not None:
-        if effect.kind in ("llm", "external"):
-            session.budget.check_spend(session.meter)
-        if parent.kind != "tool":  # halting inside its body would leave that tool in doubt
-            session.budget.check_time(session.clock())
+    if effect.kind in ("llm", "external"):
+        parent.meter.check_spend()
+    if parent.kind != "tool":  # halting inside its body would leave that tool in doubt
+        parent.meter.check_time(parent.session.clock())
 
 
 async def _replay(effect: Effect, span: Span, past: Past, end: EffectFinished) -> Any:
@@ -246,31 +240,3 @@ def _fit(effect: Effect, verdict: Verdict) -> tuple[Effect, Any]:
         return _apply(effect, verdict)
     except ValueError as error:
         raise Unreplayable(f"What was given for {effect.name} does not fit it: {error}") from None
-
-
-class _Value(Effect):
-    kind = "value"
-
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.name = getattr(function, "__name__", type(function).__name__)
-        self._function = function
-        self._arguments = arguments
-
-    def request(self) -> dict[str, Any]:
-        return {"arguments": list(self._arguments)} if self._arguments else {}
-
-    async def execute(self) -> Any:
-        value = self._function(*self._arguments)
-        return await value if inspect.isawaitable(value) else value
-
-    def declared(self) -> Iterable[object]:
-        return [self._function]
-
-
-@overload
-async def recorded(function: Callable[..., Awaitable[T]], /, *arguments: Any) -> T: ...
-@overload
-async def recorded(function: Callable[..., T], /, *arguments: Any) -> T: ...
-async def recorded(function: Callable[..., Any], /, *arguments: Any) -> Any:
-    """Call a function whose value a replay must repeat: `await recorded(time.time)`."""
-    return await perform(_Value(function, arguments))

@@ -16,7 +16,7 @@ from typing import Any, Self
 
 from amphitui.effects.gate import Gate, Operator
 from amphitui.effects.halts import Halt
-from amphitui.effects.meter import Budget, Meter, total
+from amphitui.effects.meter import Meter, total
 from amphitui.effects.recorder import Recorder
 from amphitui.effects.replay import Past
 from amphitui.model.messages import TokenUsage
@@ -40,21 +40,13 @@ Place = tuple[str, int]
 class Session:
     """What a run shares with the agents that its tools start."""
 
-    def __init__(
-        self,
-        recorder: Recorder | None = None,
-        gate: Gate | None = None,
-        operator: Operator | None = None,
-        budget: Budget | None = None,
-    ) -> None:
-        self.recorder = recorder
+    def __init__(self, gate: Gate | None = None, operator: Operator | None = None) -> None:
+        self.recorder: Recorder | None = None
         """`None` while there is no journal, listener, gate or budget: then nothing is encoded."""
         self.gate = gate
         self.operator = operator
-        self.budget = budget
         self.loop = asyncio.get_running_loop()
         self.thread = threading.get_ident()
-        self.meter = Meter()
         self.files: dict[str, str] = {}
         """The digest of each file as this run last read or wrote it."""
         self.resources: dict[object, Any] = {}

@@ -6,7 +6,9 @@ in the wrong order. Each write finds its span through the context, on any task o
 
 import asyncio
 import builtins
+import concurrent.futures
 import contextlib
+import contextvars
 import getpass
 import io
 import sys
@@ -136,7 +138,12 @@ def _getpass(prompt: str = "", stream: object = None, **options: object) -> str:
 
 
 def contain_exits(loop: asyncio.AbstractEventLoop) -> None:
-    """Make `sys.exit` in a task that user code started fail that task, instead of the loop."""
+    """Keep what user code starts from taking the loop down, or holding the process up.
+
+    `sys.exit` in one of its tasks fails only that task. Its executor threads are daemons that
+    know their span, so `run_in_executor(None, input)` asks a question like any other.
+    """
+    loop.set_default_executor(_Daemons())
     factory = loop.get_task_factory()
 
     def create(loop: asyncio.AbstractEventLoop, coroutine: Any, **options: Any) -> Any:
@@ -147,6 +154,23 @@ def contain_exits(loop: asyncio.AbstractEventLoop) -> None:
         return asyncio.Task(coroutine, loop=loop, **options)
 
     loop.set_task_factory(create)
+
+
+class _Daemons(concurrent.futures.ThreadPoolExecutor):
+    """A pool in name only, because asyncio accepts no other kind of default executor."""
+
+    def submit(self, function: Any, /, *args: Any, **options: Any) -> Any:
+        future: concurrent.futures.Future[Any] = concurrent.futures.Future()
+
+        def work() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*args, **options))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
+        return future
 
 
 class _Contained(Coroutine[Any, Any, Any]):

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import contextlib
 import contextvars
+import inspect
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from typing import Any, TypeVar
@@ -68,7 +69,7 @@ async def outlast(task: "asyncio.Future[Any]") -> None:
     task.result()
 
 
-async def within(seconds: float, awaitable: Awaitable[T]) -> T:
+async def within(seconds: float, awaitable: Awaitable[T], remark: str = "") -> T:
     """Like `asyncio.wait_for`, but time spent waiting for a person does not count."""
     span = active_span()
     clock = span.session.clock if span else asyncio.get_running_loop().time
@@ -77,7 +78,7 @@ async def within(seconds: float, awaitable: Awaitable[T]) -> T:
     try:
         while not task.done():
             if (left := deadline - clock()) <= 0:
-                raise TimeoutError(f"no result in {seconds:g} s")
+                raise TimeoutError(f"no result in {seconds:g} s{remark}")
             await asyncio.wait([task], timeout=max(left, 0.01))
         return task.result()
     finally:
@@ -116,6 +117,14 @@ async def on_thread(
     if error is not None:
         raise error
     return result
+
+
+async def off_the_loop(call: Callable[[], Any]) -> Any:
+    """Call a plain function of the user's, on the agent's thread pool if it has one."""
+    span = active_span()
+    result = await on_thread(call, span.session.pool if span else None)
+    # A plain decorator around an async function gives its coroutine.
+    return await result if inspect.iscoroutine(result) else result
 
 
 def abandoned() -> list[Span]:

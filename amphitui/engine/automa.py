@@ -17,7 +17,8 @@ from amphitui.effects.meter import Budget
 from amphitui.engine import calls, rules
 from amphitui.engine.agent_trace import AgentTrace
 from amphitui.engine.episodes import Episode
-from amphitui.engine.launch import launch
+from amphitui.engine.launch import Extras, launch
+from amphitui.engine.opening import workers
 from amphitui.engine.rules import RunMode
 from amphitui.engine.setup import pending_setup
 from amphitui.engine.state import Run, current_run
@@ -41,7 +42,7 @@ class AmphibiousAutoma(Generic[OTA, Big]):
     context_class: ClassVar[Any] = Big  # type: ignore[misc]
     name = ""
     thread_pool: concurrent.futures.Executor | None = None
-    _verbose = _verbose_hook = False
+    _verbose = _verbose_hook = _has_verbose_worker = False
     _latest: Run | None = None
 
     def __init__(
@@ -62,6 +63,7 @@ class AmphibiousAutoma(Generic[OTA, Big]):
         super().__init_subclass__(**options)
         cls.ota_class = _context_class(cls, "ota_class", OTAContext)
         cls.context_class = _context_class(cls, "context_class", Context)
+        cls._has_verbose_worker = any(getattr(each, "_verbose", None) for each in workers(cls))
         for name in _GENERATORS:
             if not inspect.isasyncgenfunction(inspect.unwrap(getattr(cls, name))):
                 raise TypeError(
@@ -134,11 +136,10 @@ class AmphibiousAutoma(Generic[OTA, Big]):
             run.value = run.value if value is None else value
             return str(last.summary() if run.value is None else run.value)
 
-        progress = self._progress() if self._verbose and not pending_setup.get() else None
+        verbose = self._verbose or self._has_verbose_worker
+        progress = self._progress() if verbose and not pending_setup.get() else None
         try:
-            return await launch(
-                run, body, trace=trace, workdir=workdir, budget=budget, progress=progress
-            )
+            return await launch(run, body, Extras(trace, workdir, budget, progress))
         except BaseException:
             run.value = None
             raise

@@ -18,6 +18,7 @@ from amphitui.effects.meter import Budget, Meter
 from amphitui.effects.recorder import Recorder
 from amphitui.effects.replay import Past, Replay
 from amphitui.effects.span import Session, Span, active_span, current_span
+from amphitui.effects.tasks import from_thread, on_thread
 from amphitui.engine import opening
 from amphitui.engine.agent_trace import AgentTrace
 from amphitui.engine.setup import Setup, pending_setup
@@ -34,41 +35,39 @@ _UNATTENDED = Setup()
 _STRAY_USAGE = StrayUsage()
 
 
-async def launch(
-    run: Run,
-    body: Body,
-    *,
-    trace: bool = False,
-    workdir: PathLike | None = None,
-    budget: Budget | None = None,
-    progress: Listener | None = None,
-) -> str:
+@dataclasses.dataclass(frozen=True, slots=True)
+class Extras:
+    """What the caller of `arun` asks for besides the answer."""
+
+    trace: bool = False
+    workdir: PathLike | None = None
+    budget: Budget | None = None
+    progress: Listener | None = None
+
+
+async def launch(run: Run, body: Body, extras: Extras) -> str:
     """Do `body` as a run of its own, or as a child span if another run's code has started it."""
+    setup, outer = pending_setup.get(), active_span()
+    # Whatever a recorded run starts stays inside it, or it would escape the journal and the gate.
+    if outer and (setup or (outer.session.recorder is None and extras != Extras())):
+        outer = None
+    if outer and outer.session.thread != threading.get_ident():
+        if outer.session.recorder is not None:  # a blocking tool has started a loop of its own
+            moved = functools.partial(from_thread, outer.session, launch(run, body, extras))
+            return await on_thread(moved)
+        outer = None
     if run.ota.__sources__ and "tools" not in run.ota.model_fields_set:
         body = functools.partial(_equipped, run, body)
-    setup, outer = pending_setup.get(), active_span()
-    run.outer = current_run.get()
-    apart = setup or workdir is not None or budget or progress
-    run.nested = bool(outer and not apart and outer.session.thread == threading.get_ident())
+    run.outer, run.nested = current_run.get(), outer is not None
     tokens: list[Any] = [current_run.set(run), watch.set(_STRAY_USAGE)]
     if setup is not None:
         tokens.append(pending_setup.set(None))
     if run.agent is not None:
         tokens.append(current_agent.set(run.agent))
     try:
-        if outer and run.nested:
-            run.session, run.meter = outer.session, Meter(outer.meter)
-            _begin_trace(run, trace)
-            with outer.open("run", type(run.agent).__name__, text=run.ota.user_input) as span:
-                span.meter = run.meter
-                answer: str = await body()
-                span.value = answer
-            return answer
-        setup = setup or _UNATTENDED
-        if budget or progress:
-            listeners = [*setup.listeners, *filter(None, [progress])]
-            setup = dataclasses.replace(setup, budget=budget or setup.budget, listeners=listeners)
-        return await _conduct(run, body, setup, trace, workdir)
+        if outer is not None:
+            return await _nest(run, body, outer, extras)
+        return await _conduct(run, body, setup or _UNATTENDED, extras)
     finally:
         run.ended = time.monotonic()
         for token in tokens:
@@ -78,21 +77,31 @@ async def launch(
                 run.trace.end_run(spent_tokens=run.meter.tokens, spent_time=run.ended - run.started)
 
 
+async def _nest(run: Run, body: Body, outer: Span, extras: Extras) -> str:
+    run.session = outer.session
+    run.meter = Meter(extras.budget, outer.meter, outer.session.clock())
+    if extras.workdir is not None:
+        run.folder = create_folder(extras.workdir)
+    _begin_trace(run, extras.trace)
+    with outer.open("run", type(run.agent).__name__, text=run.ota.user_input) as span:
+        span.meter = run.meter
+        span.value = answer = await body()
+    return answer
+
+
 async def _equipped(run: Run, body: Body) -> str:
     await equip(run.ota.tools, run.ota.__sources__)
     return await body()
 
 
-async def _conduct(
-    run: Run, body: Body, setup: Setup, trace: bool, workdir: PathLike | None
-) -> str:
-    session = run.session = Session(None, setup.gate, setup.operator, setup.budget)
+async def _conduct(run: Run, body: Body, setup: Setup, extras: Extras) -> str:
+    session = run.session = Session(setup.gate, setup.operator)
     session.streaming, session.pool = setup.streaming, getattr(run.agent, "thread_pool", None)
-    run.meter = session.meter
+    run.meter = Meter(extras.budget or setup.budget)
     root = Span(session, run.meter)
     token = current_span.set(root)
     try:
-        root = _open(run, root, setup, trace, workdir)
+        root = _open(run, root, setup, extras)
         current_span.set(root)
         try:
             answer = await body()
@@ -111,23 +120,22 @@ async def _conduct(
             session.recorder.journal.close()
 
 
-def _open(run: Run, root: Span, setup: Setup, trace: bool, workdir: PathLike | None) -> Span:
+def _open(run: Run, root: Span, setup: Setup, extras: Extras) -> Span:
     """Give the session a recorder, if anything needs one; give the root span to run in."""
     session, recording, journal = run.session, setup.recording, None
     if recording:
         journal = recording.journal
         run.folder = journal.path.parent if journal else None
-    elif (place := setup.workdir or workdir) is not None:
+    elif (place := setup.workdir or extras.workdir) is not None:
         try:
             run.folder = create_folder(place)
-            journal = Journal(run.folder / JOURNAL) if trace or setup.workdir else None
+            journal = Journal(run.folder / JOURNAL) if extras.trace or setup.workdir else None
         except OSError as error:
             raise JournalFailed(f"Cannot save a run in {place}: {error.strerror}.") from error
-    if journal or recording or setup.listeners or setup.gate or setup.budget:
+    heard: list[Listener | None] = [setup.gate, *setup.listeners, extras.progress]
+    listeners = [listener for listener in heard if listener is not None]
+    if journal or recording or listeners or extras.budget or setup.budget:
         tags = opening.tags_for(run.agent, run.llm, [run.context, run.ota], setup.secrets)
-        listeners = list(setup.listeners)
-        if setup.gate:
-            listeners.insert(0, setup.gate)
         seq = len(recording.fold.events) if recording else 0
         model = model_name(run.llm) if run.llm is not None else ""
         recorder = session.recorder = Recorder(tags, journal, listeners, seq=seq, model=model)
@@ -140,7 +148,7 @@ def _open(run: Run, root: Span, setup: Setup, trace: bool, workdir: PathLike | N
             if recording.fold.started.approve_writes:
                 session.gate = session.gate or Gate()
                 session.gate.approve_writes = True
-    _begin_trace(run, trace)
+    _begin_trace(run, extras.trace)
     return root
 
 

@@ -29,11 +29,11 @@ def agent_file(agent: object) -> Path | None:
 
 def models(agent_class: type, llm: Any) -> list[Any]:
     """List the run's model, then those that the agent's think units have of their own."""
-    own = (getattr(worker, "_llm", None) for worker in _workers(agent_class))
+    own = (getattr(worker, "_llm", None) for worker in workers(agent_class))
     return [unwrap(each) for each in (llm, *own) if each is not None]
 
 
-def _workers(agent_class: type) -> list[Worker]:
+def workers(agent_class: type) -> list[Worker]:
     members = (member for owner in agent_class.__mro__ for member in vars(owner).values())
     found = (getattr(member, "worker", None) for member in members)
     return [worker for worker in found if isinstance(worker, Worker)]
@@ -66,8 +66,8 @@ def _secrets(space: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, st
 def classes_of(agent: object, *contexts: type) -> Classes:
     """Offer the classes that the agent's own modules mention, to replay values as."""
     owners = type(agent).__mro__
-    workers = [type(worker) for worker in _workers(type(agent))]
-    return Classes(*contexts, *owners, *workers, *(sys.modules.get(o.__module__) for o in owners))
+    thinkers = [type(worker) for worker in workers(type(agent))]
+    return Classes(*contexts, *owners, *thinkers, *(sys.modules.get(o.__module__) for o in owners))
 
 
 def announce(run: Run, recorder: Recorder, setup: Setup) -> None:

@@ -8,7 +8,7 @@ from amphitui.core.delegation import AgentWorker
 from amphitui.core.primitives import Until
 from amphitui.core.tool import ToolSpec
 from amphitui.core.worker import CognitiveWorker, ErrorStrategy
-from amphitui.engine.launch import launch
+from amphitui.engine.launch import Extras, launch
 from amphitui.engine.rounds import Unit, think
 from amphitui.engine.rules import RunMode
 from amphitui.engine.state import Run
@@ -41,7 +41,7 @@ class ThinkUnitDescriptor(Unit):
             run.value = (await think(run, name, self.tuned(until, max_attempts), None, True)).text
             return run.value or ""
 
-        await launch(run, body)
+        await launch(run, body, Extras())
         text: str | None = run.value
         return text
 

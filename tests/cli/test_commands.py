@@ -114,6 +114,30 @@ def noisy():
     assert "logged" in amphitui("replay", "last", "--print").stdout
 
 
+def test_a_handler_may_call_input_on_any_thread_and_a_task_may_exit(folder):
+    file = write(
+        "agent.py",
+        """
+        import asyncio, sys, time
+        from amphitui import *
+
+        async def leave():
+            sys.exit(5)
+
+        class Agent(AmphibiousAutoma[OTAContext, Context]):
+            @human_channel
+            async def desk(self, prompt):
+                return await asyncio.get_running_loop().run_in_executor(None, input, prompt)
+
+            async def on_workflow(self, ota_context, context=None):
+                asyncio.get_running_loop().run_in_executor(None, time.sleep, 600)
+                (error,) = await asyncio.gather(leave(), return_exceptions=True)
+                yield RETURN(f"{(yield HumanCall('Where?'))}: {error}")
+        """,
+    )
+    assert amphitui("run", file, "--answer", "north").stdout == "north: sys.exit(5) was called\n"
+
+
 def test_approvals_on_the_console(folder):
     tools = "\nTools.tool(bash_tool, approval=True)\n"
     file = agent_file(tools, 'yield ActionCall("bash", command="touch one #\\rtwo")')

@@ -7,6 +7,7 @@ from amphitui import (
     Budget,
     BudgetSpent,
     CognitiveWorker,
+    Gate,
     HumanCall,
     LLMCall,
     Message,
@@ -14,10 +15,11 @@ from amphitui import (
     ScriptedLlm,
     Setup,
     TokenUsage,
+    Verdict,
     resume,
 )
 from amphitui.show import text
-from tests.kit import declaring, saved, stepper, thinker
+from tests.kit import Person, declaring, saved, stepper, thinker
 
 Nothing = declaring()
 CHATS = [LLMCall.chat(str(n)) for n in range(4)]
@@ -98,6 +100,24 @@ async def test_waiting_for_a_person_counts_against_no_timeout():
     agent = stepper(declaring(consult, timeout=1), ActionCall("consult"))
     await Setup(Slow()).run(agent)
     assert agent.final_value == ["['late']"]
+
+
+@pytest.mark.parametrize("blocking", [False, True])
+async def test_an_inner_agent_cannot_leave_the_gate_and_keeps_its_own_budget(folder, blocking):
+    inner = type(stepper(declaring(lambda: 1), ActionCall("<lambda>"), *CHATS))(verbose=True)
+
+    async def consult():
+        return await inner.arun(llm=Metered(), budget=Budget(tokens=1), trace=True, workdir="in")
+
+    def wait_for_it():
+        return asyncio.run(consult())
+
+    tool, person = wait_for_it if blocking else consult, Person(Verdict())
+    outer = stepper(declaring(tool, access="read"), ActionCall(tool.__name__))
+    with pytest.raises(BudgetSpent):
+        await Setup(person, Gate(approve_writes=True)).run(outer)
+    assert ([call.name for call in person.seen], outer.spent_tokens) == (["<lambda>"], 1000)
+    assert (inner.run_folder / "trace.json").exists()
 
 
 async def test_an_agent_inside_a_tool_is_part_of_the_run(folder):
