@@ -21,6 +21,7 @@ from amphitui.trace.events import (
     Released,
     SpanKind,
     SpanOpened,
+    StepFailed,
 )
 from amphitui.trace.fold import Fold, Node
 from amphitui.trace.moment import name, role
@@ -140,7 +141,10 @@ class Past:
         elif error and end.error and error.type == end.error.type:
             return
         if was != now:
-            raise Diverged(step=self.node.step, source=source, recorded=was, now=now, seq=end.seq)
+            # The note of a workflow's own failure no longer holds either.
+            noted = self.node.noted(StepFailed) if self.node.kind == "workflow" else []
+            seq = (noted[-1] if noted else end).seq
+            raise Diverged(step=self.node.step, source=source, recorded=was, now=now, seq=seq)
 
     def edited_arguments(self) -> dict[str, Any] | None:
         edits = [note.arguments for note in self.node.noted(Released) if note.arguments is not None]
