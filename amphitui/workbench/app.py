@@ -165,4 +165,5 @@ class Workbench(App[None], inherit_bindings=False):
 
     def _say(self, message: str, severity: str) -> None:
         message = text.clean(message)
+        self.clear_notifications()
         self.notify(message, severity=severity, markup=False, timeout=4)  # type: ignore[arg-type]

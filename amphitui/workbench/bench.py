@@ -8,7 +8,7 @@ import contextlib
 import os
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,6 +17,7 @@ from amphitui.effects.gate import Verdict
 from amphitui.effects.halts import Diverged, Halt, JournalFailed, Unreplayable, Waiting
 from amphitui.project.files import LoadError
 from amphitui.project.options import Options
+from amphitui.show.text import shorten
 from amphitui.trace.events import Event, RunFinished, RunStarted, Stream
 from amphitui.trace.fold import Fold
 from amphitui.trace.journal import JOURNAL, in_use
@@ -121,7 +122,7 @@ class Bench:
             self.tell("The journal is not whole", fold.notice, "warning")
 
     def show(self, fold: Fold | None, path: Path | None) -> None:
-        self.view, self.path, self.report = fold and View(fold), path, None
+        self.view, self.path, self.report = View(fold) if fold else None, path, None
         self.saved = self.elsewhere = self.edited = False
         self.touch()
 
@@ -195,8 +196,19 @@ class Bench:
             self.printed.append(text)
             self.touch()
 
+    def witness(self) -> Callable[[str], None]:
+        """Give a way to warn about the step that is going on now, even after it has ended."""
+        span, view = self._span, self.view
+
+        def warn(message: str) -> None:
+            if span and view:
+                span.say(message, "warning")
+                self.say(shorten(message, view.fold.tags), "warning")
+
+        return warn if self.live else lambda message: None
+
     @contextlib.contextmanager
-    def working(self, what: str) -> Any:
+    def working(self, what: str) -> Iterator[None]:
         self.busy, self.dirty = what, True
         try:
             yield

@@ -147,7 +147,7 @@ TABLE = Table({
     "Run": [
         Command("run", "r", "Run again", launch.again, _runnable, "run"),
         Command("input", "R", "Run with other input, or in another mode", launch.with_input,
-                _runnable, "new input"),
+                _runnable, "new input", offer=lambda s: s.size.width >= 100),
         Command("follow-up", "u", "Follow up, keeping the context", launch.follow_up,
                 lambda s: _runnable(s) and s.bench.context is not None, "follow up", "outcome",
                 offer=lambda s: travel.status(s) == "answered" and s.view.fold.started.context),
@@ -158,15 +158,16 @@ TABLE = Table({
         Command("step", "s", "Step: make one call, then pause", holds.step,
                 lambda s: _live(s) or (_runnable(s) and not s.bench.saved), "step", offer=_live),
         Command("breakpoints", "b", "Breakpoints and approvals", holds.breakpoints,
-                hint="break", offer=lambda s: not s.bench.saved),
+                hint="break", offer=_live),
         Command("stop", "x", "Stop the run", lambda s: s.bench.stop(), _live, "stop"),
-        Command("start", "t", "Open an agent file or a saved run", launch.start_screen, _idle),
+        Command("start", "t", "Open an agent file or a saved run", launch.start_screen, _idle,
+                "open"),
     ],
     "Questions and held calls": [
         Command("answer", "i ctrl+o", "Go to the question", holds.attend,
                 lambda s: _question(s) and _away(s), "answer", "prompt"),
         Command("decide", "ctrl+o", "Go to the held call", holds.attend,
-                lambda s: _held(s) and _away(s), "decide: run, edit, deny…", "prompt", "anywhere"),
+                lambda s: _held(s) and _away(s), "decide", "prompt", "anywhere"),
         Command("send", "enter", "Send the answer", holds.send, _answering, "send", "prompt",
                 "field"),
         Command("new-line", "ctrl+j", "Start a new line in the answer", holds.new_line,
@@ -273,7 +274,7 @@ TABLE = Table({
         Command("interrupt", "ctrl+c", "Copy the selection; with none, stop the run",
                 find.interrupt, heard="anywhere"),
         Command("quit", "ctrl+q", "Quit", lambda s: s.app.action_quit(), hint="quit", spot="corner",
-                heard="anywhere"),
+                heard="anywhere", offer=lambda s: s.size.width >= 100 or s.typing),
     ],
 })
 # fmt: on

@@ -17,7 +17,7 @@ _SIGNS = {
     "only left": ("◀", "error"),
     "only right": ("▶", "ok"),
 }
-_LABEL = 11
+_LABEL = 12
 
 
 class SideBySide(Dialog):
@@ -25,7 +25,9 @@ class SideBySide(Dialog):
 
     def __init__(self, comparison: Comparison) -> None:
         keys = [("n", "next difference"), ("enter", "go to the step"), ("escape", "close")]
-        super().__init__(comparison.verdict(), keys, "large")
+        _, left, right = comparison.figures()[-1]
+        ending = " They end differently." * (comparison.parting is None and left != right)
+        super().__init__(comparison.verdict() + ending, keys, "large")
         self._comparison = comparison
         self._rows = Rows("entries")
         parting = comparison.parting

@@ -234,6 +234,8 @@ def _source(page: Page, moment: Moment, event: Event) -> None:
 
 def _context(page: Page, moment: Moment, event: Event) -> None:
     node = moment.fold.nodes[event.id]
+    if node.kind == "workflow":  # a row between steps sees what the step before it saw
+        node = next((each for each in reversed(node.children) if each.start.seq < event.seq), node)
     contexts = moment.contexts(node)
     page.fields("Context", contexts.get("context") or {})
     episode = next((each for each in node.lineage() if each.kind in ("agent", "workflow")), node)
@@ -250,7 +252,7 @@ def _context(page: Page, moment: Moment, event: Event) -> None:
         for each in members
         if each.start.seq < begun.start.seq and (each.kind == "round" or role(each) == "action")
     ]
-    page.heading(f"Its rounds so far: {len(earlier):,}")
+    page.heading(f"Its {text.count(len(earlier), 'earlier round')}")
     for each in earlier[-20:]:
         calls = [each] if each.kind == "step" else each.children[:10]
         for shown in calls:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from textual import events
 from textual.app import App, ComposeResult
@@ -66,6 +66,8 @@ class Dialog(ModalScreen[None]):
         event.stop()
         if event.name == "enter":
             self.submit()
+        elif event.name == "ctrl+q":
+            self.app.call_later(self.app.action_quit)
         else:
             self.press(event.name)
 
@@ -94,10 +96,10 @@ class Form(Dialog):
         text: str | None = None,
         placeholder: str = "",
         accept: Callable[[str, str], Any] = lambda key, text: (key, text),
-        large: bool = False,
+        size: Literal["", "wide", "large"] = "",
     ) -> None:
         leave = "escape", "cancel" if keys else "close"
-        super().__init__(title, [*keys, leave], "large" * large)
+        super().__init__(title, [*keys, leave], size)
         self.sheet = Sheet("body", body)
         self.sheet.display = bool(body)
         self.field = None if text is None else Field(text, placeholder=placeholder)
@@ -113,7 +115,10 @@ class Form(Dialog):
 
     def on_mount(self) -> None:
         if self.field:
-            self.field.move_cursor(self.field.document.end)
+            # In JSON, the last value is a better place to start than the closing bracket.
+            lines = self.field.document.lines
+            row = len(lines) - 1 - (len(lines) > 1 and lines[-1] in ("}", "]"))
+            self.field.move_cursor((row, len(lines[row])))
 
     def press(self, key: str) -> bool:
         page = max(self.sheet.size.height - 1, 1)
@@ -172,6 +177,7 @@ class Picker(Dialog):
         self._shown: list[Entry] = []
         self._query: str | None = None
         self._at = 0
+        self._moved = False
 
     def compose(self) -> ComposeResult:
         with Frame():
@@ -184,6 +190,7 @@ class Picker(Dialog):
 
     def renew(self) -> None:
         """Ask for the entries again."""
+        chosen = self._shown[self._at].value if self._shown and self._moved else None
         query, self._shown = self.field.text, []
         terms, heading = query.lower().split(), None
         for entry in self._entries(query.strip()):
@@ -194,13 +201,16 @@ class Picker(Dialog):
                 self._shown += [*gap, heading, entry] if heading else [entry]
                 heading = None
         if query != self._query:
-            self._query, self._at = query, 0
+            self._query, self._moved, chosen = query, False, None
+        same = (i for i, entry in enumerate(self._shown) if chosen and entry.value == chosen)
+        self._at = next(same, 0)
         self._move(0)
 
     def press(self, key: str) -> bool:
         page = max(self.rows.size.height - 1, 1)
         moves = {"up": -1, "down": 1, "pageup": -page, "pagedown": page, "tab": 1, "shift+tab": -1}
         if key in moves:
+            self._moved = True
             self._move(moves[key])
         return key in moves or super().press(key)
 
@@ -221,7 +231,7 @@ class Picker(Dialog):
     def on_rows_picked(self, event: Rows.Picked) -> None:
         event.stop()
         if not self._shown[event.index].heading:
-            self._at = event.index
+            self._at, self._moved = event.index, True
             self._move(0)
             self.submit()
 

@@ -48,14 +48,7 @@ def open_workbench(options: Options, *, file: str | None = None, replay: Path | 
 
 
 async def _run(app: Workbench) -> None:
-    loop, bench = asyncio.get_running_loop(), app.bench
-
-    def blocked(message: str) -> None:
-        if not bench.busy and bench.view and not bench.saved:
-            bench.remark(message, "warning")
-            bench.say(text.shorten(message, bench.view.fold.tags), "warning")
-
-    watchdog = Watchdog(blocked)
+    loop, watchdog = asyncio.get_running_loop(), Watchdog(app.bench.witness)
     app.driver_class = _guarded(app, watchdog)
     if os.name == "posix":
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):

@@ -193,7 +193,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
     def _arrange_panes(self) -> None:
         """Show all the panes if there is room, and else the one in front."""
         lower = self.front is self._lower
-        crowded = self.size.height < 30 or bool(self.prompt.request and self.prompt.request.call)
+        crowded = self.size.height < 30 or self.prompt.tall
         solo = self.zoomed or self.size.width < 100 or (crowded and lower)
         shown = [self.front] if solo else [self.trace, self.detail, *[self._lower] * (not crowded)]
         for pane in self.panes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -46,6 +47,8 @@ class Source:
         """Reload after each save, once no run is using the modules."""
         from watchfiles import awatch
 
+        # The agent's own logging set-up would otherwise put each change in its trace.
+        logging.getLogger("watchfiles").setLevel(logging.ERROR)
         # Editors save by replacing the file, so it is the folders that are watched.
         while True:
             folders = {path.parent for path in self.file.watched}

@@ -17,6 +17,7 @@ from amphitui.workbench.panes.lines import Bar
 from amphitui.workbench.panes.marks import mark
 from amphitui.workbench.words import Words, fit
 
+_RECENT = 5
 _BANNER: list[Words] = [
     [("┌─┐┌┬┐┌─┐┬ ┬┬", "workflow"), ("┌┬┐┬ ┬┬", "agent")],
     [
@@ -62,7 +63,8 @@ class StartScreen(RunPicker):
             "Open", bench, "open", placeholder="Search, or type a file's path", classes="start"
         )
         self.keys = [*self.keys[: 1 + bool(bench.view or bench.source)], ("ctrl+q", "quit")]
-        self._files: list[Entry] = []
+        self._nearby: list[Entry] = []
+        self._examples: list[Entry] = []
 
     def compose(self) -> ComposeResult:
         banner = Bar("banner")
@@ -71,7 +73,7 @@ class StartScreen(RunPicker):
         yield from super().compose()
 
     async def gather(self) -> None:
-        self._files = await asyncio.to_thread(_files)
+        self._nearby, self._examples = await asyncio.to_thread(_files)
         self.renew()
         await super().gather()
 
@@ -80,7 +82,18 @@ class StartScreen(RunPicker):
         if os.path.isfile(path := os.path.expanduser(query)):
             value = Path(path) if path.endswith((".jsonl", ".json")) else path
             typed = [Entry([(text.line(query, 4096), "name")], value)]
-        return [*typed, *self._files, heading("Saved runs"), *super().entries(query)]
+        runs = super().entries(query)
+        return [
+            *typed,
+            heading("Agents here"),
+            *self._nearby,
+            heading("Recent runs"),
+            *runs[:_RECENT],
+            heading("Examples"),
+            *self._examples,
+            heading("Older runs"),
+            *runs[_RECENT:],
+        ]
 
 
 def _summaries(paths: list[Path]) -> list[Summary]:
@@ -91,16 +104,14 @@ def _summaries(paths: list[Path]) -> list[Summary]:
     return found
 
 
-def _files() -> list[Entry]:
+def _files() -> tuple[list[Entry], list[Entry]]:
     nearby = discover.nearby()
     known = {each.path.resolve() for each in nearby}
     examples = [each for each in discover.examples() if each.path.resolve() not in known]
-    return [
-        heading("Agents here"),
-        *(_file_entry(each, str(each.path)) for each in nearby),
-        heading("Examples"),
-        *(_file_entry(each, each.path.name) for each in examples),
-    ]
+    return (
+        [_file_entry(each, str(each.path)) for each in nearby],
+        [_file_entry(each, each.path.name) for each in examples],
+    )
 
 
 def _file_entry(found: discover.Found, name: str) -> Entry:

@@ -113,7 +113,9 @@ def _confined() -> Iterator[None]:
     def start_apart(child: Any, *arguments: Any, **options: Any) -> None:
         # Code that chooses its own session or group has taken charge of the child's life.
         ours = not {"start_new_session", "process_group", "preexec_fn"} & options.keys()
-        start(child, *arguments, **options, **({"start_new_session": True} if ours else {}))
+        if ours:
+            options["start_new_session"] = True
+        start(child, *arguments, **options)
         if ours:
             _children.add(child)
             _children.difference_update([c for c in list(_children) if c.returncode is not None])

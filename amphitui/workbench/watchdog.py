@@ -15,6 +15,8 @@ from types import FrameType
 
 from amphitui.effects.failures import is_users
 
+Report = Callable[[str], None]
+
 STALL = 0.4
 """Seconds that the loop must be kept from its other work before that is reported."""
 
@@ -23,9 +25,11 @@ _SIGNAL = getattr(signal, "SIGUSR2", None)
 
 
 class Watchdog:
-    def __init__(self, report: Callable[[str], None]) -> None:
-        """Watch the running loop. `report` is called on it, once it is free again."""
-        self._report = report
+    def __init__(self, witness: Callable[[], Report]) -> None:
+        """Watch the running loop. `witness` is called during a stall, while the run is still at
+        the step responsible; what it gives is called on the loop, once that is free again."""
+        self._witness = witness
+        self._report: Report | None = None
         self._loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
         self._beat = time.monotonic()
@@ -54,7 +58,7 @@ class Watchdog:
         self._beat, self._seen = time.monotonic(), Counter()
         self._timer = self._loop.call_later(_PULSE, self._pulse)
         # One sighting may be chance, in a stall that was the machine's or our own.
-        if stalled >= STALL and seen.total() * _PULSE * 4 >= stalled:
+        if self._report and stalled >= STALL and seen.total() * _PULSE * 4 >= stalled:
             (file, line), _ = seen.most_common(1)[0]
             self._report(
                 f"{file}:{line} blocked the run and the screen for {stalled:.1f}s: "
@@ -65,7 +69,10 @@ class Watchdog:
     def _watch(self) -> None:
         while not self._closed.wait(_PULSE):
             if self.stalled > 2 * _PULSE and (place := self._blocker()):
-                self._seen[place] += 1
+                seen = self._seen
+                seen[place] += 1
+                if seen[place] == max(seen.values()):
+                    self._report = self._witness()
 
     def _blocker(self) -> tuple[str, int] | None:
         return _users_line(sys._current_frames().get(self._thread))

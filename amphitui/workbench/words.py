@@ -69,22 +69,26 @@ def wrap(words: Words, width: int) -> Iterator[Words]:
         return
     whole = spelled(words)
     indent = min(len(whole) - len(whole.lstrip(" ")), width // 2)
+    breaks: list[int] = []
+    at = used = 0
+    for piece in _PIECE.findall(whole):
+        long = cell_len(piece) > width - indent
+        for part in chop_cells(piece, width - indent) if long else (piece,):
+            # A single space may hang over the edge, where it is not seen.
+            if used + (size := cell_len(part)) > width and part != " ":
+                breaks.append(at)
+                used = indent
+            at, used = at + len(part), used + size
     line: Words = []
-    used = 0
+    at, pending = 0, breaks[::-1]
     for text, tone in words:
-        for piece in _PIECE.findall(text):
-            long = cell_len(piece) > width - indent
-            for part in chop_cells(piece, width - indent) if long else (piece,):
-                if used + (size := cell_len(part)) > width:
-                    yield line
-                    line, used = [(" " * indent, "plain")], indent
-                    if part == " ":
-                        continue
-                if line and line[-1][1] == tone:
-                    line[-1] = line[-1][0] + part, tone
-                else:
-                    line.append((part, tone))
-                used += size
+        start = 0
+        while pending and pending[-1] < at + len(text):
+            end = pending.pop() - at
+            yield [*line, (text[start:end], tone)]
+            line, start = [(" " * indent, "plain")], end
+        line.append((text[start:], tone))
+        at += len(text)
     yield line
 
 

@@ -183,7 +183,7 @@ async def open_whole(screen: RunScreen) -> None:
             body = status.outcome(screen.bench, view, roomy)[2].lines
         else:
             body = detail(view.moment, view.selected, title, roomy).lines
-    await Form(title, body, large=True).ask(screen.app)
+    await Form(title, body, size="large").ask(screen.app)
 
 
 def edit_source(screen: RunScreen) -> None:

@@ -58,14 +58,13 @@ async def rerun(screen: RunScreen) -> None:
     from amphitui.travel.fork import ForkPoint
 
     point = ForkPoint.after_edit(checked)
+    where = f"step {point.step}" if point.step else "the end of the recording"
     if point.later_writes:
-        form = Form(f"Rerun from step {point.step}", _writes(point).lines, [("enter", "go on")])
+        form = Form(f"Rerun from {where}", _writes(point).lines, [("enter", "go on")])
         if not await form.ask(screen.app):
             return
     _go(screen, point)
-    screen.bench.say(
-        f"Replayed the recording up to step {point.step}; live from there.", "information"
-    )
+    screen.bench.say(f"Live from {where}; what came before is not run again.", "information")
 
 
 async def fork(screen: RunScreen) -> None:

@@ -53,9 +53,10 @@ class ModePanel(Bar):
 def _standing(moment: Moment, width: int) -> Words:
     switch, limit, roomy = moment.in_charge, moment.fold.started.limit, width >= 100
     mode = switch.mode if switch and moment.status != "answered" else ""
+    arrow = {"agent": " ─▶ ", "workflow": " ◀─ "}.get(mode) if len(moment.switches) > 1 else None
     left: Words = [
         (" WORKFLOW ", "workflow badge" if mode == "workflow" else "muted"),
-        ({"agent": " ─▶ ", "workflow": " ◀─ "}.get(mode, " ── "), mode or "faint"),
+        (arrow, mode) if arrow else (" ── ", "faint"),
         (" AGENT ", "agent badge" if mode == "agent" else "muted"),
     ]
     if switch and mode == "agent":

@@ -36,6 +36,7 @@ class Prompt(Inked, Vertical):
         self.field = Field(id="answer", placeholder="Your answer")
         self._keys = Bar("choices")
         self._desk = desk
+        self._tall = False
         self.display = False
 
     def compose(self) -> ComposeResult:
@@ -47,6 +48,10 @@ class Prompt(Inked, Vertical):
     def target(self) -> Sheet | Field:
         """What takes the focus."""
         return self.sheet if self.request and self.request.call else self.field
+
+    @property
+    def tall(self) -> bool:
+        return self.request is not None and self._tall
 
     @property
     def settled(self) -> bool:
@@ -62,7 +67,8 @@ class Prompt(Inked, Vertical):
             self.field.display = request.call is None
             self.field.fill(request.draft)
             self.sheet.can_focus = request.call is not None
-            self.sheet.show(_body(request))
+            self.sheet.show(body := _body(request))
+            self._tall = len(body) > 5
 
     def draw(self, choices: list[tuple[str, str, str]]) -> None:
         if self.request is None:

@@ -2,6 +2,7 @@
 
 from amphitui.show import text
 from amphitui.show.transcript import totals
+from amphitui.trace.fold import Fold
 from amphitui.trace.moment import name
 from amphitui.workbench.bench import Bench
 from amphitui.workbench.page import PREVIEW, Page
@@ -87,6 +88,8 @@ def outcome(bench: Bench, view: View, budget: int = PREVIEW) -> tuple[Words, Wor
         page.value("Error", end.error.text, tone, headed=False)
         if end.error.source and status == "failed":
             page.say(f"at {end.error.source}", "muted")
+    if status == "answered" and (saved := _saving(view.fold)):
+        page.add(*saved)
     for id in moment.lingering:
         if node := view.fold.nodes.get(id):
             page.say(f"{name(node)} is still running on its thread, and may yet finish.", "accent")
@@ -94,3 +97,26 @@ def outcome(bench: Bench, view: View, budget: int = PREVIEW) -> tuple[Words, Wor
     heading = f"{sign} {_OUTCOMES.get(status, status.capitalize())}", f"{tone} bold"
     facts = totals(moment).partition(": ")[2].removesuffix(", cost $0.00").replace(", ", " · ")
     return [heading], [(facts, "muted")], page
+
+
+def _saving(fold: Fold) -> Words:
+    """Compare a run of frozen or repaired code with the run that the code came from."""
+    from amphitui.rewrite import saving
+
+    if (found := saving(fold)) is None:
+        return []
+    origin = f"the run it was {found.how} from"
+    if found.tokens is None:
+        return [(f"The tokens saved against {origin} are unknown.", "muted")]
+    figures = f" {origin}: {found.now:,} now, {found.before:,} then.", "muted"
+    if found.tokens < 0:
+        return [
+            (f"{text.count(-found.tokens, 'token')} more", "warning"),
+            (" than", "muted"),
+            figures,
+        ]
+    return [
+        (f"{text.count(found.tokens, 'token')} saved", "ok bold"),
+        (" against", "muted"),
+        figures,
+    ]
