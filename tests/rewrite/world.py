@@ -7,6 +7,7 @@ as the model would read them. What counts as the outcome is `did`, and the files
 import contextlib
 import importlib.util
 import json
+import linecache
 import sys
 import threading
 import urllib.request
@@ -227,6 +228,7 @@ def load(path):
     before, modules = list(sys.path), set(sys.modules)
     sys.path.insert(0, str(path.parent))
     importlib.invalidate_caches()
+    linecache.clearcache()
     module = importlib.util.module_from_spec(importlib.util.spec_from_file_location("it", path))
     sys.modules["it"] = module
     try:

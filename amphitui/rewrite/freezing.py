@@ -1,0 +1,264 @@
+"""From recordings to a proved file: read them, plan, prune, print, and replay what was printed."""
+
+import itertools
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from amphitui.rewrite import conditions, planner, render, statements, words
+from amphitui.rewrite.deeds import ASK, Demonstration, as_data, demonstration, parsed, schemas
+from amphitui.rewrite.draft import Draft
+from amphitui.rewrite.ending import ending
+from amphitui.rewrite.home import Home, find_home
+from amphitui.rewrite.offers import frozen_mark, run_id
+from amphitui.rewrite.opening import INPUT, Opening, open_with, redacted
+from amphitui.rewrite.proof import Unproved, prove
+from amphitui.rewrite.results import Frozen, Part, RewriteError
+from amphitui.rewrite.scope import PLACEHOLDER, Table, substitute
+from amphitui.rewrite.secrets import TAG, secrets_in
+from amphitui.rewrite.statements import Block, Statement, guard, lines, needed, used, walk
+from amphitui.rewrite.strings import literal
+from amphitui.rewrite.told import Told
+from amphitui.trace.events import Output
+from amphitui.trace.fold import Fold
+from amphitui.trace.moment import Moment
+from amphitui.trace.store import PathLike
+
+MOST_CALLS = 5_000
+FALLBACKS = 3
+_DEFAULTS = "llm", "fallback_llm", "context"
+_LOOKING = re.compile(r"(mcp__|Read\b|Glob\b|Grep\b|ToolSearch\b|TodoWrite\b)")
+
+
+def freeze(folds: list[Fold], journal: Path, output: PathLike | None) -> Frozen:
+    _check(folds)
+    home = find_home(folds[0], journal)
+    path = Path(output).resolve() if output is not None else _free_name(home.path)
+    if path == home.path:
+        raise RewriteError(f"{path} holds the tools that the workflow uses. Choose another name.")
+    if path.is_dir():
+        raise RewriteError(f"{path} is a folder. Name a file, such as {path / 'frozen.py'}.")
+    shown = [demonstration(fold, home.hooks) for fold in folds]
+    if not any(each.deeds for each in shown):
+        raise RewriteError("No tool call succeeded, so there is nothing to freeze. Run it again.")
+    job = _Job(shown, home, path, secrets_in(deed for each in shown for deed in each.deeds))
+    try:
+        return job.attempt()
+    except Unproved as problem:
+        try:
+            return job.attempt(f"no draft of it matched the recording ({problem})")
+        except Unproved:
+            reason = redacted(str(problem), job.secrets, "[secret]")
+            raise RewriteError(
+                f"The draft failed its proof, so nothing was written: {reason}. Try another run."
+            ) from None
+
+
+def _check(folds: list[Fold]) -> None:
+    for fold in folds:
+        name, status = f"Run {run_id(fold)}", Moment(fold).status
+        if status != "answered":
+            raise RewriteError(f"{name} has not answered ({status}). Resume it, or freeze another.")
+        if not any(switch.mode == "agent" for switch in fold.switches):
+            raise RewriteError(f"{name} was all workflow already. Freeze a run of the agent.")
+        if len(fold.calls) > MOST_CALLS:
+            raise RewriteError(f"{name} has over {MOST_CALLS:,} calls. Freeze a shorter run.")
+        own = [e.text for e in fold.events if isinstance(e, Output) and e.stream == "uses"]
+        if unseen := [text for text in own if not _LOOKING.match(text)]:
+            raise RewriteError(
+                f"In {name.lower()} an external agent used a tool of its own ({unseen[0][:60]}), which "
+                "a workflow cannot call. Allow it only the agent's tools, and run it again."
+            )
+    if len(agents := {fold.started.agent for fold in folds}) > 1:
+        raise RewriteError(
+            f"These runs are of different agents ({', '.join(sorted(agents))}). Freeze each apart."
+        )
+
+
+def _free_name(original: Path) -> Path:
+    names = (f"{original.stem}_frozen{f'_{n}' * (n > 1)}.py" for n in itertools.count(1))
+    return next(path for path in map(original.with_name, names) if not path.exists())
+
+
+@dataclass
+class _Job:
+    shown: list[Demonstration]
+    home: Home
+    path: Path
+    secrets: dict[str, str]
+
+    def attempt(self, wary: str = "") -> Frozen:
+        opening = open_with(self.shown, self.home, self.secrets)
+        draft = self._draft(opening)
+        plan = planner.plan(draft, opening.scope, wary)
+        for stop in (each for each in plan.stops if each.is_end):
+            stop.group.body += ending(draft, stop.scope, self.shown)
+        everything = [*opening.statements, *plan.statements]
+        kept = needed(everything)
+        if not wary and (doubt := _doubt(draft, opening, kept, self.shown)):
+            return self.attempt(doubt)
+        kept = _with_answers_checked(kept, self.shown)
+        parts = self._dropped(kept, everything)
+        kept = statements.inlined(kept, used(kept))
+        names = render.name_variables(kept)
+        if opening.worded:
+            code = "\n".join(line.code for line in lines(kept) if line.answers is None)
+            code = re.sub(r"ActionCall\('[^']*'", "", code)
+            kept = opening.parse(names, self.secrets, statements.judges(kept), code) + kept
+            names = render.name_variables(kept) | names
+        parts = self._report([p for each in walk(kept) for p in each.parts] + parts, names)
+        source = render.tidy(self._source(kept, names, opening), self.path)
+        if TAG.search(source) or any(
+            repr(secret)[1:-1] in source for secret in self.secrets if len(secret) > 7
+        ):
+            raise Unproved("it would hold a secret")
+        given = {"INSTRUCTIONS": "", "environ": {n: v for v, n in self.secrets.items()}}
+        judged = [line for line in lines(kept) if line.answers is not None]
+        writes = prove(source, judged, self.shown, draft, given | opening.imported)
+        return Frozen(
+            self.path, source, tuple(parts), tuple(run_id(s.fold) for s in self.shown), writes
+        )
+
+    def _draft(self, opening: Opening) -> Draft:
+        fold, slots = self.shown[0].fold, opening.wording.slots
+        given = [v for v in opening.scope.variables if v.source == "task" and not opening.worded]
+        told = Told(
+            tasks="\n".join(str(as_data(each.task)) for each in self.shown),
+            wording=opening.wording.fixed if opening.worded else "",
+            instructions=redacted(self.shown[0].instructions, self.secrets, "[secret]"),
+            descriptions={
+                tool.name: redacted(tool.description, self.secrets, "")
+                for tool in fold.started.tools
+            },
+            schemas=schemas(fold.started.tools, fold),
+            passed=frozenset([*(slot.variable for slot in slots if slot.used), *given]),
+        )
+        background = {"instructions": "INSTRUCTIONS"} if told.instructions else {}
+        background |= {"context": "context.summary()"} if vars(self.shown[0].context) else {}
+        return Draft(told, planner.plan, background | {"task": INPUT})
+
+    def _source(self, kept: list[Statement], names: dict[str, str], opening: Opening) -> str:
+        home, last, uses = self.home, self.shown[-1], used(kept)
+        agent = f"Frozen{home.agent.removeprefix('Frozen')}"
+        agent += "Again" * (agent == home.agent)
+        defaults = [name for name in _DEFAULTS if name in home.names]
+        imports, top = home.importing(
+            [home.agent, *defaults, *(n for n in opening.imported if n in uses)], self.path
+        )
+        top += ["", f"__all__ = {sorted([agent, *defaults])!r}"] * bool(defaults) + [""]
+        task = as_data(last.task)
+        if task and redacted(repr(task), self.secrets, "") == repr(task) and len(repr(task)) < 2000:
+            top.append(f"user_input = {literal(task)}")
+        top.append(f"max_consecutive_fallbacks = {max(FALLBACKS, last.fold.started.limit)}")
+        if "HOME" in uses:
+            top.append(f"HOME = str({home.folder_from(self.path)})")
+        if "INSTRUCTIONS" in uses:
+            told = redacted(self.shown[0].instructions, self.secrets, "[secret]")
+            top.append(f"INSTRUCTIONS = {literal(told)}")
+        heading = [
+            f'"""What {home.agent[:30]} did, as a workflow. If a step fails, the agent mends it."""',
+            "",
+            *(frozen_mark(each.fold) for each in self.shown),
+        ]
+        code = render.body(kept, names)
+        return render.module("\n".join(heading), imports, top, agent, home.agent, code)
+
+    def _dropped(self, kept: list[Statement], everything: list[Statement]) -> list[Part]:
+        remaining = set(lines(kept))
+        unused = Counter(
+            each.tool for each in lines(everything) if each.tool and each not in remaining
+        )
+        failed = Counter(tool for each in self.shown for tool in each.failed)
+        return [
+            Part("dropped", f"{count} call{'s' * (count > 1)} of {tool}", why)
+            for counts, why in ((failed, "failed"), (unused, "nothing used the result"))
+            for tool, count in counts.items()
+        ]
+
+    def _report(self, parts: list[Part], names: dict[str, str]) -> list[Part]:
+        def readable(text: str) -> str:
+            text = substitute(text, names) if PLACEHOLDER.search(text) else text
+            return " ".join(redacted(text, self.secrets, "[secret]").split())
+
+        return [
+            Part(kind, readable(what), readable(why)) for kind, what, why in dict.fromkeys(parts)
+        ]
+
+
+def _doubt(
+    draft: Draft, opening: Opening, kept: list[Statement], shown: list[Demonstration]
+) -> str:
+    """Give a reason to think that the task asks for more than these recordings show."""
+    told, uses, judged = draft.told, used(kept), [l for l in lines(kept) if l.answers is not None]
+    if any("EnterAgent" in used([line]) for line in judged):
+        return ""
+    codes = "\n".join(line.code for line in lines(kept))
+    chooses = "Choice" in uses or any("candidates=" in line.code for line in judged)
+    comprehends = re.search(r" for _v\w+ in ", codes)
+    loops = comprehends or any(
+        isinstance(s, Block) and isinstance(s.head, Table) for s in walk(kept)
+    )
+    decides = draft.explained or chooses or " if " in codes or "is_yes" in uses
+    answers = not any(deed.changes for each in shown for deed in each.deeds)
+    if judged and (answers or re.search(r"\b(whether|otherwise|depending)\b", told.wording, re.I)):
+        return ""
+    limits = [
+        s.variable
+        for s in opening.wording.slots
+        if conditions.comparison(s.variable) and not s.used
+    ]
+    if not chooses and any(variable.name not in uses for variable in limits):
+        return "the task sets a limit, and the runs do not show what it applies to"
+    if not decides and words.CONDITION.search(told.wording):
+        return "the task states a condition, and the runs show only one side of it"
+    last = [each.deeds for each in shown]
+    checked = any(
+        a.access == "read"
+        and a.tool != ASK
+        and b.changes
+        and a.tool not in {l.tool for l in lines(kept)}
+        for deeds in last
+        for a, b in itertools.pairwise(deeds)
+    )
+    if (
+        not decides
+        and not judged
+        and checked
+        and re.search(r"\b(if|unless|only when)\b", told.instructions, re.I)
+    ):
+        return "the instructions state a condition, and the runs show only one side of it"
+    empty = any(_is_empty(deed.result) for deeds in last for deed in deeds if not deed.changes)
+    each = re.search(r"\b(each|every\w*|any)\b", told.wording, re.I)
+    if not loops and ((each and judged) or (empty and words.PLURAL.search(told.wording))):
+        return "the task is about each of some things, and the runs show no list of them"
+    return ""
+
+
+def _is_empty(result: object) -> bool:
+    data = parsed(result) if parsed(result) is not None else as_data(result)
+    inside = data.values() if isinstance(data, dict) else [data]
+    return any(each in ([], "") or str(each).startswith("[No ") for each in inside)
+
+
+def _with_answers_checked(
+    kept: list[Statement], shown: list[Demonstration], uses: Counter[str] | None = None
+) -> list[Statement]:
+    """An answer that nothing uses may still have decided what the agent did next."""
+    uses = used(kept) if uses is None else uses
+    said = [str(d.result).strip().lower() for each in shown for d in each.deeds if d.tool == ASK]
+    checked: list[Statement] = []
+    for each in kept:
+        checked.append(each)
+        if isinstance(each, Block):
+            each.body, each.orelse = (
+                _with_answers_checked(side, shown, uses) for side in (each.body, each.orelse)
+            )
+        elif each.tool == ASK and each.target not in uses:
+            unless = f"{each.target}.strip().lower() not in {literal(sorted(set(said)))}"
+            checked.append(
+                guard(
+                    unless, "No run shows what follows this answer.", "the answer is as in the runs"
+                )
+            )
+    return checked

@@ -1,0 +1,130 @@
+"""What freezing and repairing give. Nothing reaches the disk until `write` or `apply`."""
+
+import difflib
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from amphitui.rewrite.offers import note_repair
+from amphitui.trace.fold import Fold
+
+Kind = Literal["derived", "literal", "judgement", "checked", "dropped"]
+
+
+class RewriteError(Exception):
+    """A run cannot be frozen or repaired, or the result written. The message says what to do."""
+
+
+class Part(NamedTuple):
+    """One line of a freeze's report. It may quote the run, so show it as plain text."""
+
+    kind: Kind
+    """`checked` is an assumption that the workflow tests, giving way to the agent if it fails."""
+    what: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Frozen:
+    path: Path
+    source: str
+    parts: tuple[Part, ...]
+    runs: tuple[str, ...]
+    writes: int
+    """How many recorded writes the proof reproduced."""
+
+    @property
+    def needs_model(self) -> bool:
+        return any(part.kind == "judgement" for part in self.parts)
+
+    @property
+    def report(self) -> str:
+        return "\n".join(f"{kind:<10} {what}: {why}" for kind, what, why in self.parts)
+
+    def write(self, overwrite: bool = False) -> Path:
+        data = self.source.encode()
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if overwrite and self.path.exists():
+                _replace(self.path, data)
+            elif os.path.lexists(self.path):
+                raise RewriteError(f"{self.path} exists. Choose another name, or overwrite it.")
+            else:
+                with self.path.open("xb") as file:
+                    file.write(data)
+        except OSError as error:
+            raise RewriteError(f"Cannot write {self.path}: {error.strerror}.") from error
+        return self.path
+
+
+class Edit(NamedTuple):
+    path: Path
+    before: bytes
+    after: bytes
+    encoding: str
+
+    @property
+    def diff(self) -> str:
+        near = self.path.is_relative_to(Path.cwd())
+        name = (self.path.relative_to(Path.cwd()) if near else self.path).as_posix()
+        names = (f"a/{name}", f"b/{name}") if near else (name, name)
+        sides = (
+            [line.decode(self.encoding.removesuffix("-sig")) for line in data.splitlines(True)]
+            for data in (self.before, self.after)
+        )
+        return "".join(
+            line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+            for line in difflib.unified_diff(next(sides), next(sides), *names)
+        )
+
+
+@dataclass(frozen=True)
+class Repair:
+    fold: Fold
+    journal: Path
+    edits: tuple[Edit, ...]
+    changes: tuple[str, ...]
+    """A sentence for each change in the diff."""
+    explanations: tuple[str, ...]
+    """A sentence for each failure that gets no change, saying why."""
+
+    @property
+    def diff(self) -> str:
+        """A unified diff, empty if there is nothing to change."""
+        return "".join(edit.diff for edit in self.edits)
+
+    def apply(self) -> list[Path]:
+        """Write the changes, unless a file is no longer as it was. Give the files."""
+        try:
+            for edit in self.edits:
+                if edit.path.read_bytes() != edit.before:
+                    raise changed_since(edit.path)
+            for edit in self.edits:
+                _replace(edit.path, edit.after)
+                note_repair(self.fold, self.journal.parent, edit.after.decode(edit.encoding))
+        except OSError as error:
+            raise RewriteError(f"Cannot change {error.filename}: {error.strerror}.") from error
+        return [edit.path for edit in self.edits]
+
+
+def changed_since(path: Path) -> RewriteError:
+    return RewriteError(
+        f"{path} has changed since the run, so it was left alone. Run it again, and repair that run."
+    )
+
+
+def _replace(path: Path, data: bytes) -> None:
+    """Swap a file's content in one move, through any link to it, keeping its permissions."""
+    path = path.resolve()
+    path.open("ab").close()  # a rename would not notice that the file is read-only
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(data)
+        shutil.copymode(path, name)
+        os.replace(name, path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,0 +1,193 @@
+"""New expressions for a step's arguments, changing as little of the old ones as will do.
+
+An expression must give the working value for every recovery of the step, and must hold no data of
+this run's own. Otherwise `NoChange` says why.
+"""
+
+import re
+from typing import Any
+
+import libcst as cst
+
+from amphitui.rewrite import views, words
+from amphitui.rewrite.bearings import Bearings, filling, is_literal, segments
+from amphitui.rewrite.deeds import leaves, same, schemas
+from amphitui.rewrite.derive import Derived, Deriver, Rest
+from amphitui.rewrite.recoveries import ONE_OFF, NoChange, Recovery
+from amphitui.rewrite.scope import names_in
+from amphitui.rewrite.secrets import TAG, secrets_in
+from amphitui.rewrite.sites import Site
+from amphitui.rewrite.told import Told
+from amphitui.trace.fold import Fold
+from amphitui.trace.moment import Moment
+
+_FORMS = [
+    "[_]",
+    *(f"_.replace({old!r}, {new!r})" for old in " -_/.,#$" for new in ("", *"-_/.") if old != new),
+    *(f"{new!r}.join(reversed(_.split({old!r})))" for old in "-/." for new in "-/."),
+    *("round(_ * 100)", "_ * 1000", "_ / 100", "_ / 1000"),
+]
+"""The usual changes of form after which a value no longer holds the old one."""
+
+
+class Revision:
+    def __init__(self, site: Site, found: list[Recovery], fold: Fold, relied_on: set[str]) -> None:
+        """`relied_on` are the names used by other steps, which worked as they are."""
+        self.replaced: dict[cst.CSTNode, cst.CSTNode] = {}
+        self.told = Told(schemas=schemas(fold.started.tools, fold))
+        steps, sent = [each.step for each in found], [each.failed.arguments for each in found]
+        self.bearings = Bearings(site, steps, sent, fold)
+        self._has_data = bool(self.bearings.codes)
+        self._source, self._found, self._fold, self._relied_on = site.source, found, fold, relied_on
+        self._secrets = secrets_in(deed for each in found for deed in (*each.before, each.fix))
+        for value, name in self._secrets.items():
+            own = TAG.fullmatch(value) and name in site.source.names
+            code = name if own else f"os.environ[{name!r}]"
+            self.bearings.add(code, [value] * len(found), "secret")
+        self.bearings.add("os.getcwd()", [fold.started.cwd] * len(found), "setting")
+
+    def change(
+        self, node: cst.BaseExpression, old: list[Any], new: list[Any], name: str
+    ) -> list[str]:
+        """Make an expression give the new values. Give any code that was written for it."""
+        source, values = self._source, [*old, *new]
+        if all(map(same, old, new)):
+            return []
+        if isinstance(node, cst.Dict) and all(_fills(node, each, old[0]) for each in values):
+            codes = []
+            for element, key in zip(node.elements, old[0], strict=True):
+                sides = ([each[key] for each in side] for side in (old, new))
+                codes += self.change(element.value, next(sides), next(sides), str(key))
+            return codes
+        if all(isinstance(each, str) for each in values) and self._retext(node, old, new):
+            return []
+        fixed = is_literal(source, node)
+        code = self.write(new, self._found[0].fix.tool, name, "" if fixed else source.code(node))
+        shared = None if names_in(code) else self._constant(node)
+        self.replaced[shared or node] = source.expression(code)
+        return [code]
+
+    def write(self, values: list[Any], tool: str, name: str, instead_of: str = "") -> str:
+        """Write an expression for a value. `instead_of` is one that computed another."""
+        derived = Deriver(self.bearings.scope, self.told).derive(values, self.told.want(tool, name))
+        if derived is None or (instead_of and not self._uses_data(derived)):
+            derived = self._converted(values) or derived
+        if derived is None:
+            raise NoChange(f"the agent gave {name} another value each time, {ONE_OFF}")
+        shown = "a secret" if self._holds_secret(str(values[0])) else f"{values[0]!r:.60}"
+        if instead_of and not self._uses_data(derived):
+            raise NoChange(f"the agent put {shown} in place of {instead_of}, {ONE_OFF}")
+        if any(self._is_one_off(rest, bool(instead_of)) for rest in derived.rest):
+            raise NoChange(f"the agent set {name} to {shown}, {ONE_OFF}")
+        return self.bearings.spelled(derived.code)
+
+    def _retext(self, node: cst.BaseExpression, old: list[str], new: list[str]) -> bool:
+        """Change just the fixed text of a string, in one piece if that is enough."""
+        cut = segments(self._source, node)
+        texts = [text for _, text in cut]
+        fixed = [at for at, text in enumerate(texts) if text is not None]
+        gaps = [filling(texts, each) for each in old]
+        if not fixed or None in gaps or (None in texts and any(map(self._was_looked_up, new))):
+            return False
+        for free in [*([at] for at in reversed(fixed)), fixed]:
+            fits = set()
+            for own, value in zip(gaps, new, strict=True):
+                holes = iter(own or ())
+                filled = [next(holes) if text is None else text for text in texts]
+                fits.add(filling([None if at in free else t for at, t in enumerate(filled)], value))
+            if len(fits) > 1 or (found := fits.pop()) is None:
+                continue
+            changes = [(*cut[at], t) for at, t in zip(free, found, strict=True) if t != texts[at]]
+            if any(self._is_data(t, was or "") or self._holds_secret(t) for _, was, t in changes):
+                return False
+            self.replaced.update(self._respelled(piece, text) for piece, _, text in changes)
+            return True
+        return False
+
+    def _respelled(self, node: cst.CSTNode, text: str) -> tuple[cst.CSTNode, cst.CSTNode]:
+        """Give the node to replace, and one in the same quotes that spells another text."""
+        source = self._source
+        node = self._constant(node) or node
+        if isinstance(node, cst.Name):
+            hole = next(source.around(node))
+            if not isinstance(hole, cst.FormattedStringExpression):
+                return node, source.expression(repr(text))
+            node = hole
+        owner = node if isinstance(node, cst.SimpleString) else next(source.around(node))
+        assert isinstance(owner, cst.SimpleString | cst.FormattedString)
+        mark = owner.quote[0]
+        inside = "".join(
+            f"\\{c}" if c == mark else c if c in "'\"" else repr(c)[1:-1] for c in text
+        )
+        if not source.module.encoding.startswith("utf"):
+            inside = inside.encode("ascii", "backslashreplace").decode()
+        raw = "r" in owner.prefix and inside == text.replace("\\", "\\\\") and text[-1:] != "\\"
+        if isinstance(owner, cst.SimpleString):
+            start = owner.prefix * raw + owner.quote
+            return node, cst.SimpleString(start + (text if raw else inside) + owner.quote)
+        if "r" in owner.prefix and not raw:
+            raise NoChange("its new text does not fit a raw string, so it must be changed by hand")
+        inside = text if raw else inside
+        return node, cst.FormattedStringText(inside.replace("{", "{{").replace("}", "}}"))
+
+    def _constant(self, node: cst.CSTNode) -> cst.CSTNode | None:
+        """Give the literal behind a name, unless a step that worked uses that name."""
+        free = isinstance(node, cst.Name) and node.value not in self._relied_on
+        return self._source.constant(node) if free else None
+
+    def _converted(self, values: list[Any]) -> Derived | None:
+        terms = [t for t in views.fields(self.bearings.scope) if t.variable.source == "task"]
+        tried = (term.then(form) for term in terms if not term.cost for form in _FORMS)
+        return next(
+            (Derived(t.code) for t in tried if t and all(map(same, t.values, values))), None
+        )
+
+    def _uses_data(self, derived: Derived) -> bool:
+        names = names_in(derived.code)
+        return any(v.name in names and v.source != "setting" for v in self.bearings.scope.variables)
+
+    def _holds_secret(self, text: str) -> bool:
+        return any(secret in text for secret in self._secrets)
+
+    def _is_one_off(self, rest: Rest, computed: bool) -> bool:
+        spelled, first = str(rest.value), self._found[0]
+        text = spelled.replace("\0", " ")
+        if self._holds_secret(text) or self._is_data(text, ""):
+            return True
+        if len({repr(each.failed.arguments) for each in self._found}) > 1:
+            return False  # it served for different data
+        if not computed:
+            particular = not (words.is_plain(text.lower()) or words.is_weak(text))
+            return particular and self._has_data and self._was_looked_up(text)
+        # Text added to a value is a format only if punctuation joins it on, or it was asked for.
+        hints = f"{first.error} {self._fold.started.tools} {first.failed.arguments}"
+        joined_on = not re.search(r"\w\0|\0\w|\s|(?<![a-z])\d", spelled)
+        return not joined_on and not all(word in hints for word in re.findall(r"\w+", text))
+
+    def _was_looked_up(self, value: str) -> bool:
+        """Tell whether the agent found this very value in some data, as it would a moved record."""
+        results = (deed.result for each in self._found for deed in each.before)
+        return any(value == str(leaf) for result in results for _, leaf in leaves(result))
+
+    def _is_data(self, text: str, was: str) -> bool:
+        """Tell whether a text has gained something from the run's input or its earlier results."""
+        fold, step = self._fold, self._found[0].step
+        siblings = step.parent.children if step.parent else [step]
+        earlier = [Moment(fold).result(each) for each in siblings[: siblings.index(step)][-50:]]
+        data = "\n".join(
+            str(leaf) for _, leaf in leaves(fold.plain([fold.started.input, *earlier]))
+        )
+        code = re.sub(r"(?m)^user_input = .*$", "", self._source.module.code)
+        return any(
+            words.holds(text, word)
+            and not (words.holds(was, word) or words.holds(fold.started.cwd, word))
+            and not (words.is_weak(word) or (words.is_plain(word) and words.holds(code, word)))
+            for word in set(re.findall(r"[\w@.-]*\w", data))
+        )
+
+
+def _fills(node: cst.Dict, value: Any, like: Any) -> bool:
+    """Tell whether a value has just the keys that a dict display spells out."""
+    spelled = all(isinstance(each, cst.DictElement) for each in node.elements)
+    alike = isinstance(value, dict) and isinstance(like, dict) and value.keys() == like.keys()
+    return spelled and alike and len(node.elements) == len(value)

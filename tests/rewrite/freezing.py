@@ -1,0 +1,34 @@
+"""Records a task's runs, freezes them, and runs the result on the input that it has not seen."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from amphitui import ScriptedLlm, freeze
+from amphitui.rewrite import Frozen
+from tests.rewrite.world import AGENT, Outcome, acting, is_right, play
+
+
+@dataclass
+class Trial:
+    frozen: Frozen
+    outcome: Outcome
+    right: bool
+
+
+async def record(task, folder: Path, source=None, name="clerk.py"):
+    path = folder / "agent" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(source or AGENT.format(instructions=task.instructions), "utf-8")
+    folds = []
+    for number, case in enumerate(task.shown):
+        outcome = await play(path, case, acting(task.agent), folder / f"shown{number}")
+        assert is_right(outcome, case, folder / f"shown{number}"), outcome
+        folds.append(outcome.fold)
+    return folds
+
+
+async def trial(task, folder: Path, output=None, **options) -> Trial:
+    frozen = freeze(await record(task, folder, **options), output)
+    llm = ScriptedLlm.following(task.judge) if task.judge else ScriptedLlm()
+    outcome = await play(frozen.write(), task.unseen, llm, folder / "unseen")
+    return Trial(frozen, outcome, is_right(outcome, task.unseen, folder / "unseen"))
