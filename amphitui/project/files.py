@@ -19,14 +19,12 @@ def read_text(path: Path) -> str:
         raise LoadError(f"Cannot read {path}: {error.strerror}.") from error
     try:
         if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            text = data.decode("utf-16").replace("\r\n", "\n")
-        else:
-            text = importlib.util.decode_source(data)
+            return data.decode("utf-16").replace("\r\n", "\n")
+        if b"\0" in data:
+            raise LoadError(f"{path} is binary, or UTF-16 with no BOM. Save it as UTF-8.")
+        return importlib.util.decode_source(data)
     except (SyntaxError, UnicodeError) as error:
         raise LoadError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    if "\0" in text:
-        raise LoadError(f"{path} is binary, or UTF-16 with no byte-order mark. Save it as UTF-8.")
-    return text
 
 
 def split_target(target: str | os.PathLike[str]) -> tuple[Path, str]:
