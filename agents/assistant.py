@@ -47,9 +47,9 @@ class Assistant(AmphibiousAutoma[Tools, Conversation]):
         max_attempts=20,
     )
 
-    async def on_agent(self, ota_context: Tools, context: object = None) -> Steps:
+    async def on_agent(self, ota_context: Tools, context: Conversation) -> Steps:
         answer = yield ThinkUnit("main")
-        self.ctx.earlier_turns.append({"asked": ota_context.user_input, "answered": answer})
+        context.earlier_turns.append({"asked": ota_context.user_input, "answered": answer})
         yield RETURN(answer)
 
 

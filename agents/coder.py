@@ -45,9 +45,9 @@ class Project(Context):
 class Coder(AmphibiousAutoma[Tools, Project]):
     main = think_unit(ToolWorker(INSTRUCTIONS, context_budget=100_000), max_attempts=60)
 
-    async def on_agent(self, ota_context: Tools, context: object = None) -> Steps:
+    async def on_agent(self, ota_context: Tools, context: Project) -> Steps:
         answer = yield ThinkUnit("main")
-        self.ctx.earlier_turns.append({"asked": ota_context.user_input, "answered": answer})
+        context.earlier_turns.append({"asked": ota_context.user_input, "answered": answer})
         yield RETURN(answer)
 
 

@@ -84,7 +84,7 @@ class Invoices(AmphibiousAutoma[Tools, Context]):
         max_attempts=5,
     )
 
-    async def on_workflow(self, ota_context: Tools, context: object = None) -> Steps:
+    async def on_workflow(self, ota_context: Tools, context: Context) -> Steps:
         (invoices,) = yield ActionCall("read_invoices", file=ota_context.user_input)
         report, total = "| Invoice | Customer | EUR |\n|---|---|--:|\n", 0.0
         for each in invoices.result:
@@ -101,7 +101,7 @@ class Invoices(AmphibiousAutoma[Tools, Context]):
         (saved,) = yield ActionCall("save_report", text=f"{report}\n{summary}\n")
         yield RETURN(f"{summary}. The report is in {saved.result}.")
 
-    async def on_agent(self, ota_context: Tools, context: object = None) -> Steps:
+    async def on_agent(self, ota_context: Tools, context: Context) -> Steps:
         yield ThinkUnit("fixer")
 
 

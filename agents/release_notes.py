@@ -47,7 +47,7 @@ def section(subject: str) -> str:
 
 
 class ReleaseNotes(AmphibiousAutoma[Tools, Context]):
-    async def on_workflow(self, ota_context: Tools, context: object = None) -> Steps:
+    async def on_workflow(self, ota_context: Tools, context: Context) -> Steps:
         repository = ota_context.user_input
         (tag,) = yield ActionCall("latest_tag", repository=repository)
         (log,) = yield ActionCall("commits", repository=repository, since=tag.result)

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 import typing
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -27,9 +28,15 @@ from amphitui.trace.events import Listener
 from amphitui.trace.store import PathLike
 
 OTA = TypeVar("OTA", bound=OTAContext)
+S = TypeVar("S")
 Big = TypeVar("Big", bound=Context)
 
 _GENERATORS = "on_workflow", "on_agent", *rules.HOOKS
+
+
+def _template(method: Callable[[S, OTA, Any], Steps]) -> Callable[[S, OTA, Any], Steps]:
+    """Tell a type checker that both contexts are always passed, so an override needs no default."""
+    return method
 
 
 class AmphibiousAutoma(Generic[OTA, Big]):
@@ -71,26 +78,31 @@ class AmphibiousAutoma(Generic[OTA, Big]):
                     "To give a value, `yield RETURN(value)`."
                 )
 
+    @_template
     async def on_workflow(self, ota_context: OTA, context: Any = None) -> Steps:
         """Yield `ActionCall`, `HumanCall`, `LLMCall`, `EnterAgent` and `RETURN`."""
         return
         yield
 
+    @_template
     async def on_agent(self, ota_context: OTA, context: Any = None) -> Steps:
         """Yield `ThinkUnit`, `ThinkAgent` and `RETURN`."""
         return
         yield
 
+    @_template
     async def observation(self, ota_context: OTA, context: Any = None) -> Steps:
         """Runs as each round opens. A `RETURN` value becomes its observation."""
         return
         yield
 
+    @_template
     async def before_action(self, ota_context: OTA, context: Any = None) -> Steps:
         """Runs before the tools. A `RETURN` value replaces the decision."""
         return
         yield
 
+    @_template
     async def after_action(self, ota_context: OTA, context: Any = None) -> Steps:
         """Runs after the tools, whether or not they succeeded."""
         return

@@ -44,7 +44,7 @@ class MainThink(ToolWorker):
 class Amphi(AmphibiousAutoma[AmphiOTAContext, AmphiBigContext]):
     main_think = think_unit(MainThink(), max_attempts=10)
 
-    async def on_workflow(self, ota_context: AmphiOTAContext, context: object = None) -> Steps:
+    async def on_workflow(self, ota_context: AmphiOTAContext, context: AmphiBigContext) -> Steps:
         """The steps that you know. They cost no tokens, and the agent mends one that fails."""
         (files,) = yield ActionCall("glob", description="List the files here", pattern="*")
         if self.llm is None:
@@ -52,7 +52,7 @@ class Amphi(AmphibiousAutoma[AmphiOTAContext, AmphiBigContext]):
             yield RETURN(f"{{files.result}}\\n\\n{{advice}}")
         yield EnterAgent(goal=f"{{ota_context.user_input}}\\n\\nThe files here:\\n{{files.result}}")
 
-    async def on_agent(self, ota_context: AmphiOTAContext, context: object = None) -> Steps:
+    async def on_agent(self, ota_context: AmphiOTAContext, context: AmphiBigContext) -> Steps:
         """What needs judgement."""
         yield ThinkUnit("main_think")
 '''
