@@ -6,6 +6,7 @@ from amphitui import (
     RETURN,
     ActionCall,
     AmphibiousAutoma,
+    Budget,
     Context,
     Halt,
     HumanCall,
@@ -16,12 +17,14 @@ from amphitui import (
     check,
     diff,
     fork,
+    resume,
     tool_call,
 )
 from amphitui.trace import store
 from amphitui.trace.moment import name
 from amphitui.travel.fork import ForkPoint
 from tests.kit import Person, declaring, saved, stepper, thinker
+from tests.model.server import MockServer, Reply, call
 
 
 @pytest.fixture
@@ -165,3 +168,17 @@ async def test_diff_aligns_around_an_added_step(tools, ran):
     changes = [pair.change for pair in diff(left, right).pairs]
     assert changes == ["same", "only right", "same", "same", "other result"]
     assert diff(left, left).parting is None
+
+
+async def test_reasoning_goes_back_to_the_server_after_a_resume_and_a_fork(tools, ran):
+    signed = call("stamp", n=1) | {"extra_content": {"google": {"thought_signature": "s1"}}}
+    agent = thinker(tools)()
+    with MockServer(Reply(calls=[signed], reasoning_content="r1"), "resumed", "forked") as server:
+        with pytest.raises(Halt, match="budget"):
+            await record(agent, ran, llm=server.llm(), budget=Budget(tokens=1))
+        assert await resume("last", agent, llm=server.llm()) == "resumed"
+        assert await fork("last", 2, agent, llm=server.llm()) == "forked"
+    for request in server.requests[1:]:
+        (said,) = (message for message in request["messages"] if message["role"] == "assistant")
+        assert said["reasoning_content"] == "r1"
+        assert said["tool_calls"][0]["extra_content"] == signed["extra_content"]
