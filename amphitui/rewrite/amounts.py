@@ -3,7 +3,6 @@
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from amphitui.rewrite import conditions, views, words
 from amphitui.rewrite.scope import Scope, Table, Term, Variable
@@ -33,7 +32,9 @@ def totals(scope: Scope, told: Told, around: str) -> Iterator[Term]:
             for code, hint in forms:
                 if values := scope.evaluate(code):
                     source = Variable(hint, "result", "")
-                    yield Term(code, values, source, f"{hint} {around}", 3)
+                    # A small number is believed only beside one of these words.
+                    signs = around if hint != "count" or "len" in said else "number item file row"
+                    yield Term(code, values, source, f"{hint} {table.hint} {signs}", 3)
 
 
 def arithmetic(scope: Scope, wanted: list[str]) -> Iterator[Term]:
@@ -48,7 +49,7 @@ def arithmetic(scope: Scope, wanted: list[str]) -> Iterator[Term]:
         for left, sign, right in [*pairs, (one, "/", other), (other, "/", one)]:
             code = f"{left.code} {sign} {right.code}"
             if values := scope.evaluate(code):
-                yield Term(code, values, replace(left.variable, source="counter"), "amount", 4)
+                yield Term(code, values, Variable("amount", "worked", ""), "amount", 4)
 
 
 def _selections(inner: Scope, table: Table, told: Told) -> Iterator[tuple[str, list[bool]]]:

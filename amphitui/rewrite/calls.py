@@ -108,7 +108,7 @@ def call(draft: Draft, scope: Scope) -> tuple[Step, bool]:
         for case in scope.cases
         for later in case.deeds[1:]
     )
-    after = arguments.scope.doing(case.deeds[1:] for case in scope.cases)
+    after = replace(arguments.scope.doing(case.deeds[1:] for case in scope.cases), worked=True)
     made, scope, result = request(after, deeds, arguments, unlocks)
     if arguments.guessed:
         draft.guessed.add(result)
@@ -136,8 +136,10 @@ def request(
     reply = Variable("reply", "result", "")
     line.code, line.target = f"yield {action(deed.tool, codes)}", reply.name
     about, hint = f"the result of {deed.tool}", hint or _hint(deeds)
+    hint += "_details" * any(variable.hint == hint for variable in scope.variables)
     told = deed.arguments.get("command") or deed.tool
     listing = bool(words.stems(" ".join(str(told).split("&&")[-1].split()[:1])) & words.LISTING)
+    lined = listing or deed.tool in ("read_file", "bash")
     telling = not deed.changes or "command" in deed.arguments or len([*leaves(deed.result)]) > 3
     telling = telling and any(result not in (None, "") for result in results)
     views_ = [(f"{reply.name}[0].result", results)]
@@ -150,7 +152,14 @@ def request(
     for at, (code, values) in enumerate(views_):
         last, code = at == len(views_) - 1, code.replace("{}", variable.name)
         name = hint if last else f"{hint}_text"
-        variable = Variable(name, "result", about, telling and last, listing and len(views_) == 1)
+        variable = Variable(
+            name,
+            "result",
+            about,
+            telling and last,
+            listing and len(views_) == 1,
+            lined and len(views_) == 1,
+        )
         made.append(let(variable, code, inline=not last or deed.changes))
         scope = scope.bind(variable, values)
     return made, scope, variable

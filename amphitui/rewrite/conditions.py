@@ -68,7 +68,7 @@ def stated(scope: Scope, told: Told) -> Iterator[Test]:
     """Give each test of the data that the task or the instructions speak of."""
     terms = views.fields(scope)
     given = [t for t in terms if t.variable.source in ("task", "answer") and not t.cost]
-    given += [t for t in terms if t.variable.source == "item" and t.code == t.variable.name]
+    given += [t for t in terms if t.variable.source == "item" and not t.cost and _is_key(t)]
     data = [t for t in terms if t.variable.source in ("item", "result", "answer")]
     for term in data:
         for code in _tests(
@@ -116,6 +116,12 @@ def _tests(term: Term, given: list[Term], told: Told) -> Iterator[str]:
     texts = all(isinstance(value, str) for value in values)
     lists = all(isinstance(value, list) for value in values)
     for other in given if term.cost < 2 else ():
+        if other.variable.source == "item" and (
+            term.cost
+            or term.variable.source != "item"
+            or other.variable.number > term.variable.number
+        ):
+            continue
         negative = re.search(rf"{_NEGATION}$", other.variable.near[0], re.I)
         alike = [
             str(a).lower() == str(b).lower() for a, b in zip(values, other.values, strict=True)
@@ -125,7 +131,9 @@ def _tests(term: Term, given: list[Term], told: Told) -> Iterator[str]:
             weak and not words.akin(term.hint, " ".join(other.variable.near) + " id")
         ):
             yield _equality(term, other, "!=" if negative else "==")
-        elif (lists or (texts and not weak)) and other.variable.source != "item":
+        elif (
+            lists or (texts and len(str(other.values[0])) > 2)
+        ) and other.variable.source != "item":
             ending = texts and str(other.values[0]).startswith((".", "@"))
             test = f"{code}.endswith({other.code})" if ending else f"{other.code} in {code}"
             yield negated(test) if negative else test
@@ -165,6 +173,14 @@ def _is_flag(term: Term) -> bool:
     if all(isinstance(value, bool) for value in term.values):
         return True
     return not term.cost and any(term.values) and any(v in (None, "", [], {}) for v in term.values)
+
+
+def _is_key(term: Term) -> bool:
+    """Tell whether a loop's item, or a field of it, may be what another list is searched by."""
+    single = all(isinstance(value, str | int) for value in term.values)
+    return single and (
+        term.code == term.variable.name or not words.is_weak(term.values[0]) or _is_id(term)
+    )
 
 
 def _is_id(term: Term) -> bool:

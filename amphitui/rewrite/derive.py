@@ -8,7 +8,7 @@ import functools
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,9 +16,13 @@ from amphitui.rewrite import amounts, conditions, strings, templates, views, wor
 from amphitui.rewrite.deeds import as_data, parsed, same
 from amphitui.rewrite.links import choose
 from amphitui.rewrite.mentions import Marks
-from amphitui.rewrite.scope import Scope, Table, Term
+from amphitui.rewrite.scope import Scope, Table, Term, Variable
 from amphitui.rewrite.strings import Hoist, Hole
+from amphitui.rewrite.templates import Cut
 from amphitui.rewrite.told import Told, Want
+
+HOLE = "\0"
+"""Marks, in the text of a `Rest`, where something derived stands."""
 
 _LAYOUTS: list[dict[str, Any]] = [
     {},
@@ -90,14 +94,15 @@ class Deriver:
         best = choose(equals, want, self.told)
         whole = best and best.cost == 1 and best.code == f"{best.variable.name}.strip()"
         whole = whole or (best and best.code == best.variable.name)
-        if best and whole and best.variable.listing and not want.is_a(words.PROSE):
-            return best.then("only(lines_of(_), 'line')") or best
+        if best and whole and best.variable.lined and not want.is_a(words.PROSE):
+            # One line where a value is wanted: the next time there may be several.
+            return self.scope.term(best.variable).then("only(lines_of(_), 'line')") or best
         return best
 
     def _object(self, values: Sequence[dict[Any, Any]], want: Want) -> Derived | None:
         if any(value.keys() != values[0].keys() for value in values):
             return self._mapping(values, want)
-        entries, rest = [], []
+        entries, rest = [], list[Rest]()
         for key in values[0]:
             schema = want.schema.get("properties", {}).get(key, {})
             found = self.derive([value[key] for value in values], Want(want.tool, str(key), schema))
@@ -172,93 +177,92 @@ class Deriver:
         return Derived(f"json.dumps({code})", found.rest)
 
     def _number(self, values: Sequence[Any], want: Want) -> Derived | None:
-        worked = itertools.chain(
-            amounts.totals(self.scope, self.told, want.name),
-            amounts.arithmetic(self.scope, [str(value) for value in values]),
-        )
-        for term in worked if not want.is_a(words.KNOBS) else ():
+        if want.is_a(words.KNOBS):
+            return None
+        worked = amounts.totals(self.scope, self.told, want.name)
+        equals = []
+        for term in [*worked, *amounts.arithmetic(self.scope, [str(each) for each in values])]:
             whole = all(isinstance(value, int) for value in term.values)
-            for each in [term] if whole else (term.then(f"round(_, {n})") for n in (2, 1, 4, 9)):
-                if each and each.values == tuple(values):
-                    return Derived(each.code)
-        return None
+            ways = [term] if whole else [term.then(f"round(_, {n})") for n in (2, 1, 4, 9)]
+            equals += [way for way in ways if way and way.values == tuple(values)][:1]
+        best = choose(equals, want, self.told)
+        return Derived(best.code) if best else None
 
     def _text(self, texts: Sequence[str], want: Want) -> Derived | None:
+        joins = list(self._joins(texts, want))
         holes = templates.holes(self.terms, texts)
-        joined, rests = [], {}
-        for term, rest in self._joins(texts, want):
-            joined.append(Hole(term))
-            rests[term.code] = rest
-        holes += [*joined, *templates.replacements(self.terms, texts)]
+        holes += [*(Hole(term) for term, _ in joins), *templates.replacements(self.terms, texts)]
         pieces = templates.fit(texts, holes, want, self.told)
-        loose = " ".join(p for p in pieces if isinstance(p, str)) if pieces else " ".join(texts)
-        if re.search(r"\d|@", loose):
-            worked = [*amounts.totals(self.scope, self.told, f"{want.name} {loose[:300]}")]
-            if len(numbers := [words.NUMBER.findall(text) for text in texts][0]) <= 8:
-                longest = [
-                    max(words.NUMBER.findall(t) or [""], key=len)
-                    for t in (texts if not pieces else [loose])
-                ]
-                worked += amounts.arithmetic(self.scope, longest) if numbers else []
-            holes += templates.holes([*worked, *templates.excerpts(self.terms, texts)], texts)
-            pieces = templates.fit(texts, holes, want, self.told)
+        loose = [" ".join(p for p in pieces if isinstance(p, str))] if pieces else texts
+        if re.search(r"\d|@", loose[0]):
+            # Numbers and addresses that are left over may have been worked out, or picked out.
+            longest = [max(words.NUMBER.findall(text) or [""], key=len) for text in loose]
+            more = [
+                *amounts.totals(self.scope, self.told, f"{want.name} {loose[0][:300]}"),
+                *amounts.arithmetic(self.scope, longest),
+                *templates.excerpts(self.terms, texts),
+            ]
+            pieces = templates.fit(texts, holes + templates.holes(more, texts), want, self.told)
         if pieces is None:
             return None
-        inner = [r for p in pieces if isinstance(p, Hole) for r in rests.get(p.term.code, ())]
-        around = "".join(piece if isinstance(piece, str) else "\0" for piece in pieces)
-        if around.strip("\0") or not pieces:
-            inner.append(Rest(want, around, "\0" in around, self.scope))
-        return Derived(strings.spell(pieces, self.hoist), tuple(inner))
+        codes = " ".join(piece.term.code for piece in pieces if isinstance(piece, Hole))
+        rests = [rest for term, own in joins if term.code in codes for rest in own]
+        around = "".join(piece if isinstance(piece, str) else HOLE for piece in pieces)
+        if around.strip(HOLE) or not pieces:
+            rests.append(Rest(want, around, HOLE in around, self.scope))
+        return Derived(strings.spell(pieces, self.hoist), tuple(rests))
 
     def _joins(self, texts: Sequence[str], want: Want) -> Iterator[tuple[Term, tuple[Rest, ...]]]:
         """Find stretches of the text that say the same of each row of a table."""
         for table in views.tables(self.scope)[:12]:
             inner = self.scope.inside(table)
-            own = (
-                views.fields(inner, [variable for variable, _ in table.columns])
-                if inner.cases
-                else []
-            )
-            tried = set()
-            whole = self.scope.evaluate(table.columns[0][1].removeprefix("lines_of"))
-            if (
-                table.kind == "text"
-                and whole
-                and all(str(w).strip() in t for w, t in zip(whole, texts, strict=True))
-            ):
-                continue  # the text was copied as it is, blank lines and all
-            for anchor in (
-                t for t in own if all(isinstance(v, str | int | float) for v in t.values)
-            ):
+            if not inner.cases or self._is_copied(table, texts):
+                continue
+            done: set[tuple[bool, ...]] = set()
+            for anchor in views.fields(inner, table.variables)[:60]:
+                if not all(isinstance(value, str | int | float) for value in anchor.values):
+                    continue
                 starts = templates.anchored(texts, self.scope.gather(inner, anchor.values))
                 flags = [at is not None for each in starts for at in each]
-                if sum(flags) < 2 or tuple(flags) in tried or len(tried) > 3:
+                most = max(len(each) - each.count(None) for each in starts)
+                partial = table.kind == "mapping" and not all(flags)
+                if most < 2 or partial or tuple(flags) in done:
                     continue
-                for _, deriver, condition in self._filtered(table, inner, flags):
-                    for separator, stretches, rows in templates.cuts(texts, starts):
-                        found = deriver.derive(rows, want)
-                        if found and not any(
-                            "\n" in str(r.value) and not r.holes for r in found.rest
-                        ):
-                            code = f"{separator!r}.join({table.each(found.code, condition)})"
-                            source = replace(anchor.variable, source="counter")
-                            hint = "lines" if "\n" in separator + rows[0] else "listed"
-                            yield Term(code, tuple(stretches), source, hint), found.rest
-                            tried.add(tuple(flags))
-                            break
+                if joined := self._join(table, inner, flags, templates.cuts(texts, starts), want):
+                    done.add(tuple(flags))
+                    yield joined
+
+    def _join(
+        self, table: Table, inner: Scope, flags: list[bool], cuts: Iterable[Cut], want: Want
+    ) -> tuple[Term, tuple[Rest, ...]] | None:
+        for _, deriver, condition in self._filtered(table, inner, flags):
+            for separator, stretches, rows in cuts:
+                if found := deriver.derive(rows, want):
+                    code = f"{separator!r}.join({table.each(found.code, condition)})"
+                    hint = "lines" if "\n" in separator + rows[0] else "listed"
+                    source = Variable(hint, "worked", "")
+                    return Term(code, tuple(stretches), source, hint), found.rest
+        return None
+
+    def _is_copied(self, table: Table, texts: Sequence[str]) -> bool:
+        """Tell whether the text that a table is the lines of stands there whole."""
+        whole = self.scope.evaluate(table.columns[0][1].removeprefix("lines_of"))
+        pairs = zip(whole or (), texts, strict=False)
+        return table.kind == "text" and all(str(each).strip() in text for each, text in pairs)
 
     def _either(self, values: Sequence[Any], want: Want) -> Derived | None:
-        """Find `a if condition else b`."""
+        """Find `a if condition else b`, for two values that the task names or that are labels."""
         kinds = list({repr(value): value for value in values}.values())
-        if len(kinds) != 2 or any(isinstance(value, list | dict) for value in kinds):
+        told = self.told.fixed.lower()
+        named = (str(each).isalpha() or words.holds(told, str(each).lower()) for each in kinds)
+        if len(kinds) != 2 or not all(named):
             return None
         for one, other in (kinds, kinds[::-1]):
             found = conditions.separate(self.scope, [same(v, one) for v in values], self.told)
-            if found and found.code and not found.assumed:
-                if (one, other) == (True, False) and isinstance(one, bool):
-                    return Derived(f"bool({found.code})" if " " not in found.code else found.code)
-                sides = [self.scope.where(same(v, side) for v in values) for side in (one, other)]
-                rest = (Rest(want, v, False, s) for v, s in zip((one, other), sides, strict=True))
-                code = f"({strings.literal(one)} if {found.code} else {strings.literal(other)})"
-                return Derived(code, tuple(r for r in rest if re.search(r"\d", str(r.value))))
+            if not found or not found.code or found.assumed:
+                continue
+            if one is True and other is False:
+                return Derived(found.code if " " in found.code else f"bool({found.code})")
+            one, other = strings.literal(one), strings.literal(other)
+            return Derived(f"({one} if {found.code} else {other})")
         return None

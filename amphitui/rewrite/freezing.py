@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from amphitui.rewrite import conditions, planner, render, statements, words
-from amphitui.rewrite.deeds import ASK, Demonstration, as_data, demonstration, parsed, schemas
+from amphitui.rewrite import doubts, planner, render, statements
+from amphitui.rewrite.deeds import Demonstration, as_data, demonstration, schemas
 from amphitui.rewrite.draft import Draft
 from amphitui.rewrite.ending import ending
 from amphitui.rewrite.home import Home, find_home
@@ -15,9 +15,9 @@ from amphitui.rewrite.offers import frozen_mark, run_id
 from amphitui.rewrite.opening import INPUT, Opening, open_with, redacted
 from amphitui.rewrite.proof import Unproved, prove
 from amphitui.rewrite.results import Frozen, Part, RewriteError
-from amphitui.rewrite.scope import PLACEHOLDER, Table, substitute
+from amphitui.rewrite.scope import PLACEHOLDER, substitute
 from amphitui.rewrite.secrets import TAG, secrets_in
-from amphitui.rewrite.statements import Block, Statement, guard, lines, needed, used, walk
+from amphitui.rewrite.statements import Statement, lines, needed, used, walk
 from amphitui.rewrite.strings import literal
 from amphitui.rewrite.told import Told
 from amphitui.trace.events import Output
@@ -96,9 +96,9 @@ class _Job:
             stop.group.body += ending(draft, stop.scope, self.shown)
         everything = [*opening.statements, *plan.statements]
         kept = needed(everything)
-        if not wary and (doubt := _doubt(draft, opening, kept, self.shown)):
+        if not wary and (doubt := doubts.doubt(draft, opening.wording, kept, self.shown)):
             return self.attempt(doubt)
-        kept = _with_answers_checked(kept, self.shown)
+        kept = doubts.with_answers_checked(kept, self.shown, used(kept))
         parts = self._dropped(kept, everything)
         kept = statements.inlined(kept, used(kept))
         names = render.name_variables(kept)
@@ -133,6 +133,7 @@ class _Job:
             },
             schemas=schemas(fold.started.tools, fold),
             passed=frozenset([*(slot.variable for slot in slots if slot.used), *given]),
+            contested=frozenset(slot.variable for slot in slots if slot.contested),
         )
         background = {"instructions": "INSTRUCTIONS"} if told.instructions else {}
         background |= {"context": "context.summary()"} if vars(self.shown[0].context) else {}
@@ -184,81 +185,3 @@ class _Job:
         return [
             Part(kind, readable(what), readable(why)) for kind, what, why in dict.fromkeys(parts)
         ]
-
-
-def _doubt(
-    draft: Draft, opening: Opening, kept: list[Statement], shown: list[Demonstration]
-) -> str:
-    """Give a reason to think that the task asks for more than these recordings show."""
-    told, uses, judged = draft.told, used(kept), [l for l in lines(kept) if l.answers is not None]
-    if any("EnterAgent" in used([line]) for line in judged):
-        return ""
-    codes = "\n".join(line.code for line in lines(kept))
-    chooses = "Choice" in uses or any("candidates=" in line.code for line in judged)
-    comprehends = re.search(r" for _v\w+ in ", codes)
-    loops = comprehends or any(
-        isinstance(s, Block) and isinstance(s.head, Table) for s in walk(kept)
-    )
-    decides = draft.explained or chooses or " if " in codes or "is_yes" in uses
-    answers = not any(deed.changes for each in shown for deed in each.deeds)
-    if judged and (answers or re.search(r"\b(whether|otherwise|depending)\b", told.wording, re.I)):
-        return ""
-    limits = [
-        s.variable
-        for s in opening.wording.slots
-        if conditions.comparison(s.variable) and not s.used
-    ]
-    if not chooses and any(variable.name not in uses for variable in limits):
-        return "the task sets a limit, and the runs do not show what it applies to"
-    if not decides and words.CONDITION.search(told.wording):
-        return "the task states a condition, and the runs show only one side of it"
-    last = [each.deeds for each in shown]
-    checked = any(
-        a.access == "read"
-        and a.tool != ASK
-        and b.changes
-        and a.tool not in {l.tool for l in lines(kept)}
-        for deeds in last
-        for a, b in itertools.pairwise(deeds)
-    )
-    if (
-        not decides
-        and not judged
-        and checked
-        and re.search(r"\b(if|unless|only when)\b", told.instructions, re.I)
-    ):
-        return "the instructions state a condition, and the runs show only one side of it"
-    empty = any(_is_empty(deed.result) for deeds in last for deed in deeds if not deed.changes)
-    each = re.search(r"\b(each|every\w*|any)\b", told.wording, re.I)
-    if not loops and ((each and judged) or (empty and words.PLURAL.search(told.wording))):
-        return "the task is about each of some things, and the runs show no list of them"
-    return ""
-
-
-def _is_empty(result: object) -> bool:
-    data = parsed(result) if parsed(result) is not None else as_data(result)
-    inside = data.values() if isinstance(data, dict) else [data]
-    return any(each in ([], "") or str(each).startswith("[No ") for each in inside)
-
-
-def _with_answers_checked(
-    kept: list[Statement], shown: list[Demonstration], uses: Counter[str] | None = None
-) -> list[Statement]:
-    """An answer that nothing uses may still have decided what the agent did next."""
-    uses = used(kept) if uses is None else uses
-    said = [str(d.result).strip().lower() for each in shown for d in each.deeds if d.tool == ASK]
-    checked: list[Statement] = []
-    for each in kept:
-        checked.append(each)
-        if isinstance(each, Block):
-            each.body, each.orelse = (
-                _with_answers_checked(side, shown, uses) for side in (each.body, each.orelse)
-            )
-        elif each.tool == ASK and each.target not in uses:
-            unless = f"{each.target}.strip().lower() not in {literal(sorted(set(said)))}"
-            checked.append(
-                guard(
-                    unless, "No run shows what follows this answer.", "the answer is as in the runs"
-                )
-            )
-    return checked

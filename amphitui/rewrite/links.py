@@ -40,37 +40,45 @@ def choose(equals: list[Term], want: Want, told: Told, beside: str | None = None
 
 def _believable(term: Term, want: Want, told: Told, beside: str | None) -> bool:
     source, value = term.variable.source, term.values[0]
-    if term.varies or source in ("counter", "secret"):
+    if term.varies or source in ("counter", "worked", "secret"):
         return True
-    context = f"{want.name} {beside or ''}"
-    related = words.akin(f"{term.hint} {' '.join(term.variable.near)}", context)
     if source == "setting" and term.cost:
         return False
-    if not words.is_weak(value):
-        if (source == "task" and not term.cost) or not words.is_plain(str(value).lower()):
-            return True
-        if source == "task":
-            # A file is often named after what it holds, which is no reason to link the two.
-            named = term.hint in ("name", "stem", "folder") and not _is_file(want)
-            return not (
-                named
-                and (
-                    want.is_a(words.PLUMBING) or words.roots(str(value)) <= words.roots(told.fixed)
-                )
-            )
-        # A word that the agent was told needs no source, even if the data happens to hold it.
-        told_it = words.holds(told.fixed.lower(), str(value).lower())
-        return not told_it or (bool(related) and beside is None) or term.code == term.variable.name
-    is_default = beside is None and "default" in want.schema and want.schema["default"] == value
+    if words.is_weak(value):
+        return _despite_being_short(term, want, told, beside)
+    if (source == "task" and not term.cost) or not words.is_plain(str(value).lower()):
+        return True
+    if source == "task":
+        # A file is often named after what it holds, which is no reason to link the two.
+        named = "Path(" in term.code and not _is_file(want)
+        told_it = words.roots(str(value)) <= words.roots(told.fixed)
+        return not (named and (told_it or want.is_a(words.PLUMBING)))
+    # A word that the agent was told needs no source, even if the data happens to hold it.
+    told_it = words.holds(told.fixed.lower(), str(value).lower())
+    related = beside is None and words.akin(term.hint, want.name)
+    return not told_it or bool(related) or term.code == term.variable.name
+
+
+def _despite_being_short(term: Term, want: Want, told: Told, beside: str | None) -> bool:
+    """A value such as 1 or "yes" is linked only if the names around it agree too."""
+    variable, value = term.variable, term.values[0]
     if value in (None, "") or isinstance(value, list | dict):
         return beside is None and words.stems(term.hint) == words.stems(want.name)
-    if source in ("task", "answer") or (term.code == term.variable.name and source != "setting"):
-        knob = want.is_a(words.KNOBS) or words.stems(beside or "") & words.KNOBS
-        fixed = is_default or (knob and str(value) in ("0", "1")) or term.cost > 1
-        return bool(related) or not (fixed or isinstance(value, bool) or _is_spoken(value, beside))
-    if "id" in words.stems(term.hint):
-        return bool(related or words.akin(term.variable.hint, f"{context} {want.tool}"))
-    return bool(related) and not (term.cost > 1 or _is_spoken(value, beside))
+    if term.cost == 2 or _is_spoken(value, beside):
+        return False
+    context = f"{want.name} {beside or ''}"
+    # An id is named after its thing, which the tool's name may give.
+    context += f" {want.tool}" * (want.is_a(words.IDS) or beside is not None)
+    own = f"{term.hint} {' '.join(variable.near)}"
+    own += f" {variable.hint}" * ("id" in words.stems(term.hint))
+    if words.akin(own, context):
+        return True
+    if variable.source not in ("task", "answer") and term.code != variable.name:
+        return False
+    is_default = beside is None and want.schema.get("default", ...) == value
+    is_knob = words.stems(context) & words.KNOBS and str(value) in ("0", "1")
+    contested = variable in told.contested or (variable.source == "result" and value in (0, 1))
+    return not (is_default or is_knob or contested or isinstance(value, bool))
 
 
 def _is_file(want: Want) -> bool:

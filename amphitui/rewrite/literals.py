@@ -9,15 +9,18 @@ from collections.abc import Iterable
 
 from amphitui.rewrite import words
 from amphitui.rewrite.deeds import ASK, leaves
-from amphitui.rewrite.derive import Rest
+from amphitui.rewrite.derive import HOLE, Rest
 from amphitui.rewrite.scope import Scope
 from amphitui.rewrite.told import Told
 
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d|(?<!\d)20\d\d-\d\d")
 _LOOSE_NUMBER = re.compile(r"(?<![\w.:/-])(?<!-\w )\d+(?:\.\d+)?(?![\w>]|\.\d|:)")
 _KNOB = re.compile(r"\w*(page|limit|size|offset|count|max|version)\w*=\d+", re.I)
-_FREE_WORDS = 3
-"""How many words of its own a sentence around some data may have, and still be mere wording."""
+_PLACE = re.compile(r"(?:/|\b(?:page|offset)=(?![01]\b))(\d+)(?=$|[/?&])")
+_PLACES = frozenset(["page", "offset", "start", "skip"])
+_ORDINARY = words.roots(" ".join(words.GRAMMAR | words.COURTESY))
+_VERDICTS = words.roots(" ".join(words.VERDICTS))
+_FREE_WORDS = 4
 
 
 def objection(rest: Rest, told: Told, unread: bool, reading: bool) -> str:
@@ -26,11 +29,11 @@ def objection(rest: Rest, told: Told, unread: bool, reading: bool) -> str:
     `unread` says that nothing accounts for what was read last; `reading`, that the call only reads.
     """
     want, value, scope = rest.want, rest.value, rest.scope
-    if "default" in want.schema and want.schema["default"] == value:
+    if want.schema.get("default", ...) == value:
         return ""
     if "⟦secret:" in str(value):
         return "it holds a secret"
-    text = str(value).replace("\0", " ")
+    text = str(value).replace(HOLE, " ")
     known = f"{told.fixed}\n{told.descriptions.get(want.tool, '')}"
     if any(date not in known for date in _DATE.findall(text)):
         return "the model chose a date"
@@ -40,79 +43,76 @@ def objection(rest: Rest, told: Told, unread: bool, reading: bool) -> str:
     offered = sum(words.holds(told.text.lower(), str(each).lower()) for each in options)
     if words.is_option(text, told.text) or offered > 1:
         return "the model chose it from the task's options"
+    if scope.evidence and not reading and (words.roots(text) - words.roots(known)) & _VERDICTS:
+        return "it is the model's verdict on the data"
     if _confirmed(scope):
         return ""
-    if isinstance(value, str):
-        return _to_text(rest, text, known, told, unread, reading)
-    if want.is_a(words.KNOBS) or value is None or (value in ([], {}) and not unread):
-        later = want.is_a(frozenset(["page", "offset", "start", "skip"])) and value not in (
-            0,
-            1,
-            None,
-        )
-        return "the model chose where to read" * (
-            later and not want.is_a(frozenset(["per", "size"]))
-        )
-    if isinstance(value, bool):
-        settled = told.names(want.name) or not scope.evidence or (reading and not unread)
-        return "" if settled or len(scope.cases) > 2 else "the model decided it"
-    if words.is_number(value) and words.holds(known, f"{value:g}"):
-        return ""
-    return "the model worked it out"
-
-
-def _to_text(rest: Rest, text: str, known: str, told: Told, unread: bool, reading: bool) -> str:
-    want, scope, lower = rest.want, rest.scope, known.lower()
+    if not isinstance(value, str):
+        return _to_value(rest, known, told, unread, reading)
     if not rest.holes and words.holds(told.fixed.lower(), text.strip().lower()):
         return ""
-    data = _data(scope)
-    if want.is_a(words.PLUMBING) or (reading and want.tool != ASK and not want.is_a(words.PROSE)):
-        pieces = re.findall(r"""[^\s/\\=?&|;'"<>*]+""", text)
-        pieces = [each for each in pieces if not words.holds(lower, each.lower())]
-        copied = [each for each in pieces[bool(want.name == "command") :] if each.lower() in data]
-        if any(not words.is_weak(each) for each in copied):
-            return "the model picked a part of it from the data"
-        numbers = _LOOSE_NUMBER.findall(_KNOB.sub("", text)) + re.findall(
-            r"(?<=/)\d+(?=$|[/?])", text
-        )
-        numbers += re.findall(r"\b(?:page|offset)=(?![01]\b)(\d+)", text)
-        if any(not words.holds(known, each) for each in numbers):
-            return "the model worked out a number in it"
-        phrases = re.findall(r"""(?:echo|printf|-m)\s+["']([^"']*)|<<(.*)""", text, re.S)
-        if phrases:
-            return _to_prose(rest, " ".join(map("".join, phrases)), known, told, unread, data)
-        searched = want.is_a(frozenset(["query", "q", "search", "term"])) and not want.is_a(
-            words.PLUMBING
-        )
-        chosen = not reading and unread and pieces and told.composing
-        return "the model chose it from the data" * bool(
-            chosen or (searched and pieces and scope.evidence)
-        )
-    return _to_prose(rest, text, known, told, unread, data)
+    if want.is_a(words.PLUMBING) or (reading and options and not unread):
+        return _to_address(rest, text, known, told, unread and not reading)
+    return _to_prose(rest, text, known, told, unread)
 
 
-def _to_prose(rest: Rest, text: str, known: str, told: Told, unread: bool, data: set[str]) -> str:
+def _to_value(rest: Rest, known: str, told: Told, unread: bool, reading: bool) -> str:
+    want, value, turns = rest.want, rest.value, len(rest.scope.cases)
+    if want.is_a(words.KNOBS):
+        place = want.is_a(_PLACES) and not want.is_a(frozenset(["per", "size"]))
+        return "the model chose where to read" * (place and value not in (0, 1, None))
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        settled = told.names(want.name) or not rest.scope.evidence or (reading and not unread)
+        return "" if settled or turns > 2 else "the model decided it"
+    if words.is_number(value) and words.holds(known, str(value).removesuffix(".0")):
+        return ""
+    usual = value in (0, 1, [], {}) or (isinstance(value, int) and turns > 1)
+    counted = re.search(r"\b(how many|count|number of|total|sum|share|split)\b", told.fixed, re.I)
+    return "" if usual and not (unread or counted or told.composing) else "the model worked it out"
+
+
+def _to_address(rest: Rest, text: str, known: str, told: Told, unread: bool) -> str:
+    """A path, a pattern or a command is the agent's know-how, unless data has got into it."""
+    is_program = rest.want.is_a(frozenset(["command", "cmd", "sql", "method", "script"]))
+    pieces = re.findall(r"""[^\s/\\=?&|;'"<>*]+""", text)[is_program:]
+    pieces = [each for each in pieces if not words.holds(known.lower(), each.lower())]
+    data = _data(rest.scope)
+    if any(each.lower() in data and not words.is_weak(each) for each in pieces):
+        return "the model picked a part of it from the data"
+    numbers = _LOOSE_NUMBER.findall(_KNOB.sub("", text)) + _PLACE.findall(text)
+    if any(not words.holds(known, each) for each in numbers):
+        return "the model worked out a number in it"
+    if phrases := re.findall(r"""(?:echo|printf|-m)\s+["']([^"']*)|<<(.*)""", text, re.S):
+        return _to_prose(rest, " ".join(map("".join, phrases)), known, told, unread)
+    if not is_program and any(re.fullmatch("[A-Z]{2,4}", each) for each in pieces):
+        return "the model knew a code for it"
+    return "the model chose it from the data" * bool(unread and pieces and told.composing)
+
+
+def _to_prose(rest: Rest, text: str, known: str, told: Told, unread: bool) -> str:
     want, scope = rest.want, rest.scope
     if any(not words.holds(known, each) for each in words.NUMBER.findall(text.replace("-", " "))):
         return "the model worked out a number in it"
-    labels = " ".join([*_keys(scope), *told.descriptions, want.name, known])
-    ordinary = words.GRAMMAR | words.COURTESY
-    own = words.roots(text) - words.roots(labels) - {words.root(words.stem(w)) for w in ordinary}
-    if any(words.is_option(word, told.text) for word in words.stems(text) - ordinary):
+    if any(words.is_option(word, told.text) for word in words.stems(text) - words.GRAMMAR):
         return "the model chose it from the task's options"
+    sentence = rest.holes or want.is_a(words.PROSE)
     if len(scope.cases) > 1 and rest.holes:
         return ""
-    if own & words.roots(" ".join(data)[:200_000]):
+    labels = " ".join([*_keys(scope), *told.descriptions, want.name, known])
+    own = words.roots(text) - words.roots(labels) - (_ORDINARY if sentence else words.GRAMMAR)
+    if own & words.roots(" ".join(_data(scope))[:200_000]):
         return "the model composed it from the data"
     if want.tool == ASK or not (own or (unread and told.composing)):
         return ""
-    sentence = rest.holes or want.is_a(words.PROSE)
-    if told.composing or unread or (scope.evidence and not sentence):
-        return "the model composed it"
-    named = re.findall(r"(?<=[a-z,] )[A-Z]\w+", text)
-    free = _FREE_WORDS * (1 if scope.evidence else 2)
-    fits = len(own) <= free and not own & words.roots(" ".join(named))
-    return "" if fits or (len(scope.cases) > 1 and sentence) else "the model composed it"
+    if not sentence:
+        return "the model chose it"
+    if scope.evidence:
+        return "the model composed it" * (len(scope.cases) == 1 or told.composing)
+    # Before anything is read, a few words of its own can hardly be about the data.
+    named = own & words.roots(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w+", text)))
+    return "the model composed it" * bool(told.composing or named or len(own) > _FREE_WORDS)
 
 
 def _confirmed(scope: Scope) -> bool:

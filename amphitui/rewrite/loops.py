@@ -27,6 +27,14 @@ class Passage(NamedTuple):
         return [bool(case.deeds) for case in self.inner.cases]
 
     @property
+    def size(self) -> int:
+        return sum(own.size for own in self.turns)
+
+    @property
+    def widest(self) -> int:
+        return max(len(own.by_row) for own in self.turns)
+
+    @property
     def tool(self) -> str:
         deeds = [deed for case in self.inner.cases for deed in case.deeds]
         return next((deed for deed in deeds if deed.changes), deeds[0]).tool
@@ -36,19 +44,17 @@ def loop(draft: Draft, scope: Scope) -> Step | None:
     """Write a loop; or bind the one row that the calls are about, and leave the calls for later."""
     passages = (_passage(scope, table) for table in views.tables(scope))
     found = [each for each in passages if any(own.telling for own in each.turns)]
-    found.sort(key=lambda each: (-sum(own.size for own in each.turns), each.table.cost))
-    for passage in (each for each in found if _plausible(each)):
-        if early := [own.early for own in passage.turns if own.early]:
+    found.sort(key=lambda each: (-each.size, not all(each.flags), each.table.cost))
+    for passage in filter(_plausible, found):
+        if any(own.early for own in passage.turns):
             pairs = zip(scope.cases, passage.turns, strict=True)
             moved = ([*t.early, *(d for d in case.deeds if d not in t.early)] for case, t in pairs)
-            return Step([], scope.doing(moved)) if early else None
+            return Step([], scope.doing(moved))
         step = _one_or_each(draft, scope, passage)
         if step and any(own.batched for own in passage.turns) and judges(needed(step.statements)):
             # What was done for each item may have depended on what was read about them all.
             apart = _passage(scope, passage.table, split=True)
-            step = (
-                _each(draft, scope, apart) if max(len(t.by_row) for t in apart.turns) > 1 else step
-            )
+            step = _each(draft, scope, apart) if apart.widest > 1 else step
         if step:
             return step
     return None
@@ -77,20 +83,23 @@ def _plausible(passage: Passage) -> bool:
     lagging = any(
         d.kind in firsts and d.changes for t in passage.turns if not t.by_row for d in t.rest[1:]
     )
-    alike = len(set(firsts)) < len(firsts) and max(len(t.by_row) for t in passage.turns) > 1
+    alike = len(set(firsts)) < len(firsts) and passage.widest > 1
     return not lagging and (alike or passage.table.kind != "mapping")
 
 
 def _one_or_each(draft: Draft, scope: Scope, passage: Passage) -> Step | None:
     table, told, flags = passage.table, draft.told, passage.flags
     found = conditions.separate(passage.inner, flags, told)
-    several = told.means_several(table.hint)
+    sent = (name for case in passage.inner.cases for deed in case.deeds for name in deed.arguments)
+    several = told.means_several(" ".join([table.hint, passage.tool, *sent]))
     one = all(len(own.by_row) == 1 for own in passage.turns)
     if table.kind == "text":
         # Any text has lines. They are a list only if all of them, or a named sort, are used alike.
         kinds = {case.deeds[0].kind for case in passage.inner.cases if case.deeds}
-        is_list = found is not None and len(kinds) == 1 and (several or not one)
-        return _each(draft, scope, passage) if is_list else None
+        if found is None or len(kinds) > 1 or (one and (scope.entered or not several)):
+            return None
+        step = _each(draft, scope, passage)
+        return None if judges(needed(step.statements)) and not all(flags) else step
     if one and (step := _pick(draft, scope, passage, found, several)):
         return step
     return _each(draft, scope, passage)
@@ -120,7 +129,9 @@ def _pick(
         key = substitute(
             ranked[1], {n: f"row[{at}]" for at, n in enumerate(names) if len(names) > 1}
         )
-        listed = f"[{table.each(row, among)}]" if among or len(names) > 1 else table.columns[0][1]
+        listed = (
+            f"[{table.each(row, among)}]" if among else table.clause(names).partition(" in ")[2]
+        )
         code = f"{ranked[0]}({listed}, key=lambda {'row' if len(names) > 1 else row}: {key})"
         part = Part("derived", what, f"the {ranked[0]}imum that the task asks for")
     elif found and (by_key or not several):
@@ -175,7 +186,8 @@ def _each(draft: Draft, scope: Scope, passage: Passage) -> Step:
         Part("derived", f"a loop for {passage.tool}", f"over {passage.table.columns[0][0].about}")
     ]
     shuffled = any(_is_shuffled(own) for own in passage.turns)
-    if found and shuffled and (table := _sorted(draft, scope, passage)):
+    reordered = any(list(own.by_row) != sorted(own.by_row) for own in passage.turns)
+    if found and reordered and (table := _sorted(draft, scope, passage)):
         passage = _passage(scope, table)
     elif found is None or (shuffled and _ORDERED.search(draft.told.fixed)):
         chosen = [list(own.by_row) for own in passage.turns]
@@ -209,8 +221,8 @@ def _each(draft: Draft, scope: Scope, passage: Passage) -> Step:
         ),
         *plan.statements,
     ]
+    draft.explained |= bool(found.code or found.assumed)
     if found.code:
-        draft.explained = True
         body = [Block(f"if {found.code}", body, parts=[Part("derived", "a filter", found.code)])]
     after = scope.doing(own.rest for own in passage.turns)
     lists, after = _collect(after, passage.table, plan.stops, bool(found.code))
@@ -236,7 +248,7 @@ def _sorted(draft: Draft, scope: Scope, passage: Passage) -> Table | None:
         table = replace(passage.table, columns=((item, form),))
         tried = _passage(replace(scope, entered=scope.entered | {code}), table)
         same = [own.size for own in tried.turns] == [own.size for own in passage.turns]
-        if same and not any(map(_is_shuffled, tried.turns)):
+        if same and all(list(own.by_row) == sorted(own.by_row) for own in tried.turns):
             return table
     return None
 
@@ -244,7 +256,7 @@ def _sorted(draft: Draft, scope: Scope, passage: Passage) -> Table | None:
 def _collect(scope: Scope, table: Table, stops: list[Stop], filtered: bool) -> Step:
     """Keep a list of what each turn bound, for whatever comes after the loop."""
     outer, starts, tables = scope, list[Statement](), []
-    items = dict(table.columns)
+    items, shown = dict(table.columns), set[Variable]()
 
     def keep(variable: Variable, hint: str, stop: Stop) -> str:
         nonlocal scope
@@ -252,14 +264,15 @@ def _collect(scope: Scope, table: Table, stops: list[Stop], filtered: bool) -> S
             hint,
             "result",
             f"all of {variable.about.replace('each item of ', '')}",
-            variable.evidence,
+            variable.evidence and variable not in shown,
         )
+        shown.add(variable)
         starts.append(let(kept, "[]"))
         stop.group.body.append(Line(f"{kept.name}.append({variable.name})", serves=kept.name))
         scope = scope.bind(kept, outer.gather(stop.scope, stop.scope.term(variable).values))
         return kept.name
 
-    for at, stop in enumerate(stops):
+    for at, stop in enumerate(each for each in stops if each is stops[0] or each.scope.worked):
         whole = not (at or filtered)
         new = [v for v in stop.scope.variables if v not in outer.variables and v not in items]
         new = [v for v in new if v.evidence or v is stop.scope.outcome or v.source == "judged"]

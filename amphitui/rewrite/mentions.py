@@ -10,7 +10,6 @@ from amphitui.rewrite import words
 from amphitui.rewrite.deeds import Deed, leaves
 
 _PIECE = re.compile(r"[^\s,;:|=\"'()]+")
-_ID = {"id", "number", "no", "key", "code", "name"}
 
 
 class Marks:
@@ -70,7 +69,9 @@ class Marks:
             return True
         knob = words.stems(name.partition(" ")[2]) & words.KNOBS
         apart = text == mark or text[at - 1 : at] in ("/", "#", "=") or not mark.isalpha()
-        named = (not k or words.stems(k) & _ID or words.akin(k, name) for k in self._keys[mark])
+        named = (
+            not k or words.stems(k) & words.IDS or words.akin(k, name) for k in self._keys[mark]
+        )
         return apart and not knob and any(named)
 
 

@@ -48,7 +48,7 @@ def _next(draft: Draft, scope: Scope, done: list[str], may_pick: bool) -> Step |
         return step
     if len(_groups(draft, scope)) > 1:
         aligned = _aligned(draft, scope)
-        return aligned and Step([], aligned)
+        return Step([], aligned) if aligned else None
     if step := repeats.repeat(draft, scope):
         return step
     step, judged = calls.call(draft, scope)
@@ -91,7 +91,7 @@ def _aligned(draft: Draft, scope: Scope) -> Scope | None:
 
 
 def _bring_forward(draft: Draft, case: Case, kind: tuple[str, ...]) -> list[Deed] | None:
-    deeds, passed = case.deeds, []
+    deeds, passed = case.deeds, list[Deed]()
     for at, deed in enumerate(deeds):
         if calls.signature(deed, draft.told) == kind:
             free = all(
@@ -136,7 +136,7 @@ def _branch(draft: Draft, scope: Scope) -> Plan:
             middle = _fork(draft, scope.doing(case.deeds[:at] for case, at in pairs))
             return Plan(middle.statements + tail.statements, tail.stops)
         break
-    forked = _fork(draft, scope)
+    forked = _fork(draft, replace(scope, worked=False))
     return Plan(
         [before := Block(), *forked.statements], [Stop(before, scope, False), *forked.stops]
     )

@@ -140,7 +140,14 @@ def tidy(source: str, path: Path) -> str:
                 "--quiet",
                 *settings,
             ]
-            argv += ["--no-force-exclude", "--stdin-filename", str(path.with_suffix(".py")), "-"]
+            argv += [
+                "--target-version",
+                "py311",
+                "--no-force-exclude",
+                "--stdin-filename",
+                str(path.with_suffix(".py")),
+                "-",
+            ]
             root = Path.cwd() if path.is_relative_to(Path.cwd()) else folder
             done = subprocess.run(argv, input=source.encode(), capture_output=True, cwd=root)
             if not done.returncode and done.stdout:

@@ -251,6 +251,7 @@ def _polls(draft: Draft, scope: Scope) -> Step | None:
                 "the wait ends well",
             )
             draft.consume(term.code)
+            draft.explained = True
             draft.waited += [deed for own in waits for deed in own]
             return Step(
                 [*before, Block(f"for _ in range({MOST_POLLS})", body, parts=[part]), check], after

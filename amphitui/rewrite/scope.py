@@ -23,7 +23,9 @@ from urllib.parse import quote, quote_plus
 from amphitui.rewrite import reading
 from amphitui.rewrite.deeds import Deed
 
-Source = Literal["counter", "task", "item", "answer", "result", "judged", "setting", "secret"]
+Source = Literal[
+    "counter", "task", "item", "answer", "result", "judged", "worked", "setting", "secret"
+]
 """Where a variable's value is from. Of two equal values, the earlier source is believed."""
 
 READERS = "brief", "file_text", "in_quotes", "is_yes", "lines_of", "only", "parse_task", "value_of"
@@ -54,6 +56,8 @@ class Variable:
     """Whether a judgement should be shown it."""
     listing: bool = False
     """Whether it is text with an item on each line, even when there is only one."""
+    lined: bool = False
+    """Whether it is the text of a file or a command, which may have more lines the next time."""
     near: tuple[str, str] = ("", "")
     """For a part of the task, the words before and after it."""
     number: int = field(default_factory=_numbers.__next__)
@@ -100,6 +104,10 @@ class Table:
     kind: Literal["list", "listing", "text", "mapping"] = "list"
     cost: int = 0
 
+    @property
+    def variables(self) -> list[Variable]:
+        return [variable for variable, _ in self.columns]
+
     def clause(self, used: Iterable[str]) -> str:
         """Write `for ... in ...`, with only the columns that are used."""
         used = set(used)
@@ -135,6 +143,8 @@ class Scope:
     """What earlier loops went through, and got."""
     outcome: Variable | None = None
     """The result of the latest change to the world."""
+    worked: bool = False
+    """Whether this branch, or this turn of a loop, has made any call."""
     entered: frozenset[str] = frozenset()
     """The lists that the loops around this place go through."""
 
@@ -165,9 +175,8 @@ class Scope:
     def inside(self, table: Table) -> "Scope":
         """Give the scope of a loop's body, with a case for each row in each case."""
         names = [variable.name for variable, _ in table.columns]
-        columns = [
-            self.evaluate(f"list({code})") or [[]] * len(self.cases) for _, code in table.columns
-        ]
+        none: tuple[Any, ...] = ([],) * len(self.cases)
+        columns = [self.evaluate(f"list({code})") or none for _, code in table.columns]
         cases = tuple(
             Case(case.run, case.values | dict(zip(names, row, strict=True)), (), (*case.path, at))
             for case, *lists in zip(self.cases, *columns, strict=True)
@@ -177,7 +186,7 @@ class Scope:
         others = tuple(each for each in self.tables if each is not table)
         variables = (*(each for each in self.variables if each not in added), *added)
         entered = self.entered | {code for _, code in table.columns}
-        return Scope(cases, variables, others, None, entered)
+        return Scope(cases, variables, others, entered=entered)
 
     def gather(self, inner: "Scope", values: Iterable[Any]) -> list[list[Any]]:
         """Sort a value from each case of a loop's body into a list for each case here."""

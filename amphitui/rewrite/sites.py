@@ -96,6 +96,7 @@ class Source:
             if isinstance(node, ast.Import | ast.ImportFrom)
             for alias in node.names
         }
+        bound |= self.names if "*" in bound else set()
         lacking = (name for name in self.needs - bound if not self.bindings(name, self.module))
         body = list(changed.body)
         imports = [at for at, each in enumerate(body) if m.matches(each, _IMPORT)]

@@ -66,7 +66,7 @@ def spell(pieces: list[Piece], hoist: Hoist | None) -> str:
 def escaped(hole: Hole, before: str, want: Want) -> Hole | None:
     """Guard a hole so that its value stays one piece of text. Give `None` if that cannot be done."""
     term = hole.term
-    if hole.format or all(map(words.is_number, term.values)):
+    if hole.format or all(map(words.is_number, term.values)) or "⟦secret:" in hole.texts[0]:
         return hole
     text = "_" if all(isinstance(value, str) for value in term.values) else "str(_)"
     if want.is_a(frozenset(["command", "cmd", "script"])):

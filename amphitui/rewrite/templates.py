@@ -15,9 +15,12 @@ from amphitui.rewrite.told import Told, Want
 
 MOST_STATES = 50_000
 _FORMATS = ".2f", ",", ",.2f", ".1f", ".0f", "g"
+_COUNTED = re.compile(r"(^|(?<![a-z_])(page|offset|skip|start|from|p)\w{0,6}\W)$(?<!size=)", re.I)
 _CODE = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|https?://[^\s\"'<>]*\w|[A-Za-z0-9][\w.-]*\w")
 
 Positions = tuple[int, ...]
+Cut = tuple[str, list[str], list[str]]
+"""A separator, each case's stretch of rows, and the text of every row."""
 
 
 def holes(terms: Iterable[Term], texts: Sequence[str]) -> list[Hole]:
@@ -77,6 +80,8 @@ def _steps(
     for hole, parts in found:
         if not first.startswith(parts[0], here) and not _needs_escape(parts[0]):
             continue
+        if hole.term.variable.source == "counter" and not _COUNTED.search(first[:here]):
+            continue
         if (guarded := strings.escaped(hole, first[:here], want)) is None:
             continue
         parts = parts if guarded is hole else guarded.texts
@@ -107,7 +112,8 @@ def _pieces(came: dict[Positions, tuple[Positions, Piece] | None], at: Positions
         steps.append(step[1])
     pieces: list[Piece] = []
     for is_text, run in itertools.groupby(reversed(steps), key=lambda each: isinstance(each, str)):
-        pieces += ["".join(map(str, run))] if is_text else run
+        own = list(run)
+        pieces += ["".join(map(str, own))] if is_text else own
     return pieces
 
 
@@ -172,10 +178,8 @@ def anchored(texts: Sequence[str], columns: list[list[Any]]) -> list[list[int | 
     return found
 
 
-def cuts(
-    texts: Sequence[str], anchors: list[list[int | None]]
-) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Propose a separator, each case's stretch of rows, and all the rows' texts."""
+def cuts(texts: Sequence[str], anchors: list[list[int | None]]) -> Iterator[Cut]:
+    """Propose ways to cut the texts into rows, given a place in each row."""
     starts = [[at for at in each if at is not None] for each in anchors]
     lines = [
         [text.rfind("\n", 0, at) + 1 for at in own] for text, own in zip(texts, starts, strict=True)

@@ -32,6 +32,9 @@ class Told:
     passed: frozenset[Variable] = frozenset()
     """The parts of the task that some call has in its arguments."""
 
+    contested: frozenset[Variable] = frozenset()
+    """The parts that are one digit, and that several unlike arguments are equal to."""
+
     @functools.cached_property
     def text(self) -> str:
         return f"{self.tasks}\n{self.instructions}"

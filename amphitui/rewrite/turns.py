@@ -47,7 +47,8 @@ def turns(rows: list[Any], deeds: tuple[Deed, ...], known: frozenset[str], split
     kinds = Counter(deeds[at].kind for at in loose)
     begun = len(set(owners) - {None})
     leading = owners[0] is None
-    if leading and (begun < 2 or kinds[deeds[0].kind] < begun):
+    sent = {repr(deeds[at].arguments) for at in loose if deeds[at].kind == deeds[0].kind}
+    if leading and (begun < 2 or kinds[deeds[0].kind] < begun or len(sent) > 1):
         return Turns(deeds)
     found = Turns((), telling=telling)
     end = len(owners)
@@ -61,6 +62,8 @@ def turns(rows: list[Any], deeds: tuple[Deed, ...], known: frozenset[str], split
                 continue
         near = owners[at:] if leading else owners[at::-1]
         found.by_row.setdefault(next(o for o in near if o is not None), []).append(deed)
+    if leading and any(own[0].kind != deeds[0].kind for own in found.by_row.values()):
+        return Turns(deeds)
     last = next((own for own in found.by_row.values() if own[-1] is deeds[end - 1]), [])
     shapes = [[deed.kind for deed in own] for own in found.by_row.values() if own is not last]
     while end < len(deeds) and not leading and deeds[end].kind in kinds:

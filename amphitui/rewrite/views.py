@@ -18,6 +18,7 @@ from amphitui.rewrite.scope import Scope, Table, Term, Variable
 
 MOST_FIELDS = 400
 _SETTING = re.compile(r"^[ \t]*([^\W\d][\w .-]{0,40}?)[ \t]*(?:=|:(?!//))[ \t]*\S", re.M)
+_COMMAS = re.compile(r"\s*[^\s,]+( [^\s,]+)?(, ?[^\s,]+( [^\s,]+)?)+\s*")
 _PATH_PARTS = {"Path(_).name": "name", "Path(_).stem": "stem", "Path(_).suffix": "suffix"}
 _SPELLINGS = "_.upper()", "_.lower()", "_.title()", "_.lower().replace(' ', '-')"
 
@@ -145,6 +146,8 @@ def _columns(lines: tuple[str, ...], whole: bool) -> Iterator[tuple[str, int, st
         # The last column takes the rest of the line, since a name may hold the mark too.
         yield f"_.split({rest})[{count - 1}]{strip}", cost, ""
         yield from ((f"_.split({by})[{at}]{strip}", cost, "") for at in range(count - 1))
+        for at in range(1, count - 1) if whole else ():
+            yield f"_.split({f'{by}, {at}' if by else f'maxsplit={at}'})[{at}]{strip}", cost + 1, ""
 
 
 def _keyed(scope: Scope, terms: list[Term]) -> list[Term]:
@@ -154,7 +157,7 @@ def _keyed(scope: Scope, terms: list[Term]) -> list[Term]:
         for term in terms
         if term.cost < 2 and _all(term, str) and (term.varies or not words.is_weak(term.values[0]))
     ]
-    found, spelled = [], set()
+    found, spelled = list[Term](), set()
     for term in (each for each in terms if all(map(is_lookup, each.values))):
         for key in keys:
             inside = all(k in value for k, value in zip(key.values, term.values, strict=True))
@@ -183,11 +186,11 @@ def _tables(term: Term) -> Iterator[Table]:
         several = any("\n" in value.strip() for value in term.values)
         lines = f"lines_of({term.code})"
         if whole and term.variable.listing:
-            paths = all(value.startswith(("/", "[")) for value in term.values)
+            paths = all(value.startswith(("/", "[")) and ":" not in value for value in term.values)
             yield table(lines, "listing", "path" if paths else "line", 1)
         elif several:
             yield table(lines, "text", "line", 1)
-        elif whole and term.variable.source != "task" and any("," in v for v in term.values):
+        elif whole and term.variable.source != "task" and all(map(_COMMAS.fullmatch, term.values)):
             yield table(f"[part.strip() for part in {term.code}.split(',')]", "text", cost=2)
         if several and (mark := _delimiter(term.values)):
             option = f", delimiter={mark!r}" * (mark != ",")

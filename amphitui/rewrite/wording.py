@@ -8,7 +8,7 @@ import difflib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from amphitui.rewrite import words
 from amphitui.rewrite.deeds import ASK, Demonstration, leaves
@@ -18,6 +18,7 @@ from amphitui.rewrite.scope import Variable
 LONGEST_TASK = 20_000
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`|“([^”\n]+)”)(?!\w)""")
 _CHUNK = re.compile(r"⟦[^⟧]*⟧|[\w/~.@*](?:[\w/\\~.:@*+=&?%-]*[\w/*])?", re.ASCII)
+_PATH = re.compile(r"[~.]*/|\w:\\")
 _WIDE_CHUNK = re.compile(_CHUNK.pattern)
 
 
@@ -29,6 +30,13 @@ class Span:
     hint: str
     use: str = ""
     """The first tool and parameter that it went to."""
+    contested: bool = False
+
+
+class Sent(NamedTuple):
+    tool: str
+    parameter: str
+    value: str
 
 
 @dataclass
@@ -38,6 +46,7 @@ class Slot:
     """One for each run."""
     used: bool
     """Whether some call has it in its arguments."""
+    contested: bool
 
 
 @dataclass
@@ -120,9 +129,8 @@ def _wording(runs: list[tuple[str, list[Span]]]) -> Wording | None:
             values = [int(value) for value in values]
         before, after = first[: span.start].split()[-3:], first[span.end :].split()[:2]
         near = " ".join(before), " ".join(after)
-        slots.append(
-            Slot(Variable(span.hint, "task", "the task", near=near), values, bool(span.use))
-        )
+        variable = Variable(span.hint, "task", "the task", near=near)
+        slots.append(Slot(variable, values, bool(span.use), span.contested))
     return Wording(pieces, slots)
 
 
@@ -168,17 +176,18 @@ def _spans(text: str, shown: Demonstration, secrets: Collection[str]) -> list[Sp
         return []
     deeds = sorted(shown.deeds, key=lambda deed: deed.tool == ASK)
     sent = {
-        (deed.tool, key, str(value)): None
+        Sent(deed.tool, key, str(value)): None
         for deed in deeds
         for key, value in leaves(deed.arguments)
         if not isinstance(value, bool | None)
-        and not (words.stems(key) & words.KNOBS and value in (0, 1))
+        if not (words.stems(key) & words.KNOBS and value in (0, 1))
     }
     seen = {str(v).lower(): key for deed in deeds for key, v in leaves(deed.result) if key}
     spans: list[Span] = []
-    for start, end, quoted in _stretches(text, [*secrets, *(value for *_, value in sent)]):
-        if not any(span.start < end and start < span.end for span in spans):
-            spans += _judged(text, start, end, quoted, list(sent), seen)
+    for start, end, quoted in _stretches(text, [*secrets, *(each.value for each in sent)]):
+        free = not any(span.start < end and start < span.end for span in spans)
+        if free and (span := _as_part(text, start, end, quoted, list(sent), seen)):
+            spans.append(span)
     spans = _with_lists(text, sorted(spans, key=lambda span: span.start))
     kept = {*[span for span in spans if span.use][:30], *[s for s in spans if not s.use][:10]}
     return [span for span in spans if span in kept]
@@ -209,78 +218,63 @@ def _stretches(text: str, values: list[str]) -> Iterator[tuple[int, int, bool]]:
         yield start, end, False
 
 
-def _judged(
-    text: str,
-    start: int,
-    end: int,
-    quoted: bool,
-    sent: list[tuple[str, str, str]],
-    seen: dict[str, str],
-) -> list[Span]:
+def _as_part(
+    text: str, start: int, end: int, quoted: bool, sent: list[Sent], seen: dict[str, str]
+) -> Span | None:
+    """Decide whether a stretch of the task is a value. `seen` maps the data's values to keys."""
     part, before = text[start:end], text[:start]
     low = part.lower()
     opens = not before.strip() or before.rstrip()[-1] in ".!?"
     plain = words.is_plain(part[0].lower() + part[1:] if opens else part)
-    equal = [each for each in sent if each[2].strip().lower() == low]
-    within = [
-        each
-        for each in sent
-        if words.holds(each[2].lower(), low) and (not plain or _is_component(part, *each[1:]))
-    ]
+    equal = [each for each in sent if each.value.strip().lower() == low]
+    within = [each for each in sent if words.holds(each.value.lower(), low)]
+    uses = equal + [each for each in within if not plain or _is_component(part, each)]
     # The verb that opens a task says what to do. As a part, any other verb would pass for it.
     verb = opens and plain and part != text and not (equal and " " in part)
     if verb or low in words.GRAMMAR or words.is_option(part, text):
-        return []
+        return None
     key = seen.get(low, "")
-    labelled = key and words.akin(key, " ".join(before.split()[-2:]))
-    if plain and not (quoted or equal or within or labelled):
-        return []
-    tool, parameter, _ = (equal or within or [("", "", "")])[0]
-    a_path = bool(re.match(r"[~.]*/|\w:\\", part))
-    number = bool(words.NUMBER.fullmatch(part))
-    last = next(
-        (w for w in reversed(re.findall(r"[a-z]{3,}", before)[-2:]) if w not in words.GRAMMAR), ""
-    )
-    if a_path and re.search(r"\b(in)?to $", before):
-        hint = "target"
-    elif a_path:
-        hint = "source" if re.search(r"\.\w+$", part) else "folder"
-    elif (
-        number
-        and within
-        and last
-        and not equal[1:]
-        and not re.search(r"\bthan $", before)
-        and not words.akin(parameter, "quantity amount count limit")
-    ):
-        hint = (
-            f"{last}_id"
-            if last not in ("id", "number")
-            and "id" not in words.stems(parameter)
-            and before.split()[-1] == last
-            else parameter
-        )
-    elif equal and not words.stems(parameter) & {"key", "to", "value", "q"}:
-        hint = parameter
-    elif "@" in part:
-        hint = "address"
-    elif number:
-        hint = "number" if within else "limit"
+    if plain and not (quoted or uses or words.akin(key, " ".join(before.split()[-2:]))):
+        return None
+    if _PATH.match(part):
+        shape = "path"
+    elif quoted or (" " in part and not part.istitle()):
+        shape = "text"
+    elif words.NUMBER.fullmatch(part):
+        shape = "number"
     else:
-        hint = key or "name"
-    bounded = before.strip() and re.match(r"\s*\w", text[end:])
-    many = " " in part and not part.istitle() and not a_path
-    shape = "number" if number else "path" if a_path else "phrase" if bounded and plain else ""
-    use = f"{tool} {parameter}" if tool else ""
-    return [Span(start, end, "text" if quoted or many else shape, hint, use)]
+        shape = "phrase" if plain and re.match(r"\s*\w", text[end:]) else ""
+    near = " ".join([*before.split()[-2:], *text[end:].split()[:1]])
+    related = [each for each in uses if words.akin(near, f"{each.parameter} {each.tool}")]
+    hint = _hint(part, before, next((e.parameter for e in related + equal if e in equal), ""), key)
+    use = f"{uses[0].tool} {uses[0].parameter}" if uses else ""
+    contested = len(part) == 1 and len({each.parameter for each in uses}) > 1
+    return Span(start, end, "text" if quoted else shape, hint, use, contested)
 
 
-def _is_component(word: str, parameter: str, value: str) -> bool:
+def _hint(part: str, before: str, parameter: str, key: str) -> str:
+    """Name a part after its parameter, or else after the word before it or its look."""
+    noun = re.search(r"\b([a-z]{3,}) #?$", before)
+    named = noun[1] if noun and noun[1] not in words.GRAMMAR else ""
+    if _PATH.match(part):
+        kind = "source" if re.search(r"\.\w+$", part) else "folder"
+        return "target" if re.search(r"\b(in)?to $", before) else kind
+    if re.search(r"\b(than|over|under|above|below|least|most)\W+$", before):
+        return "limit"
+    if parameter and parameter not in ("key", "to", "value", "q", "id", "target", named):
+        return parameter
+    if words.NUMBER.fullmatch(part):
+        return f"{named.removesuffix('id')}_id" if named else "number"
+    return "address" if "@" in part else key or (named if re.search(r"\d", part) else "") or "name"
+
+
+def _is_component(word: str, sent: Sent) -> bool:
     """Tell whether a plain word is a piece of an address or a command, and not just of prose."""
-    if not words.stems(parameter) & words.PLUMBING or words.is_weak(word):
+    names_many = words.stem(word) != word
+    if not words.stems(sent.parameter) & words.PLUMBING or words.is_weak(word) or names_many:
         return False
     # In /orders/7 the word names the route, which the rest of the workflow depends on.
-    return bool(re.search(rf"""[/= '"]{re.escape(word)}(?=$|[&.'" ]|/(?!\d))""", value))
+    return bool(re.search(rf"""[/= '"]{re.escape(word)}(?=$|[&.'" ]|/(?!\d))""", sent.value))
 
 
 def _with_lists(text: str, spans: list[Span]) -> list[Span]:

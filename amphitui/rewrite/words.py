@@ -15,35 +15,46 @@ def _set(text: str) -> frozenset[str]:
 
 
 GRAMMAR = _set("""
-    a about after all also am an and any are as at be been before being below but by can could d did
-    do does each every for from get got had has have he her here him his how i if in into is it its
-    just let ll m may me more must my now of off on once one only onto or our out over per re s see
-    shall she should so some still t than that the their them then there these they this those to
-    up us ve was we were what when where which while who whom will with would you your
+    a about after all also am an and any are as at be been before being below but by can could d
+    did do does each every for from get got had has have he her here him his how i if in into is it
+    its just let ll m may me more must my now of off on once one only onto or our out over per re s
+    see shall she should so some still t than that the their them then there these they this those
+    to up us ve was we were what when where which while who whom will with would you your
 """)
 COURTESY = _set("""
-    attached best body cheers copy count date dear details due following find fyi greetings hello
-    hey hi id item items kind know list message name note notice number please ready regards reminder
-    report result results sincerely status subject summary team thank thanks title total update value
-    welcome
+    aboard account add address amount attach auto automatic balance best body book cheers code
+    complete confirm confirmation copy count create current customer date day dear deploy detail
+    done due email enjoy entry file find finish following friendly fyi generate greeting hello hey
+    hi id info invoice item kind know line list message morning name new note notice notification
+    notify number order pay payment please price process ready receive record reference regard
+    remind reminder report request result row save send sent ship sincerely soon status subject
+    summary team thank ticket title today total track update user value way welcome
+    c cm eur f gb gbp kb kg km mb ms usd
+""")
+"""Words that fit a message whatever the data in it says."""
+VERDICTS = _set("""
+    abnormal acceptable approve bad cheap cold critical decline decrease down expensive fail fall
+    fell fine good great healthy high hot improve increase invalid low negative normal ok okay pass
+    poor positive reject rise risky rose safe slow spam stable unhealthy urgent valid warm worse
 """)
 COMMON = GRAMMAR | _set("""
     active admin auto closed data default done en error false file high json low main medium new no
     none normal null ok open pending post public success test text true type unknown user utf yes
 """)
 PLUMBING = _set("""
-    branch cmd command cwd dest destination dir directory dst encoding endpoint expression field file
-    filename folder format glob header key method mode output path pattern regex route script selector
-    sort source sql src table uri url
+    branch cmd command cwd dest destination dir directory dst encoding endpoint expression field
+    file filename folder format glob header key method mode output path pattern regex route script
+    selector sort source sql src table uri url
 """)
 KNOBS = _set("""
     case depth force head indent insensitive limit max offset overwrite page parent per recursive
-    replace retry retrie size skip start timeout top verbose wait
+    replace retry size skip start timeout top verbose wait
 """)
 PROSE = _set("""
     body comment content data description html line markdown message msg new note old prompt reason
     string subject summary text title
 """)
+IDS = _set("code id key name no number ref target")
 LISTING = _set("dir find git glob grep list listdir ls rg search")
 
 _READS = _set("""
@@ -60,9 +71,11 @@ CONDITION = re.compile(
     r"(that|who|which) (is|are|has|have|was|were|do|does)(n't)?|(top|first|last) \d+)\b",
     re.I,
 )
+CHECKING = re.compile(r"\b(when(ever)?|provided|as long as|make sure|ensure|check|verify)\b", re.I)
 COMPOSING = re.compile(
     r"\b(summar|translat|descri|explain|classif|categor|draft|compos|suggest|recommend|assess|"
     r"decid|judg|triag|rewrit|rephras|proofread|analy[sz]|evaluat|compar|poem|haiku|story|joke|"
+    r"organi[sz]|(right|proper|matching) (folder|place|team|person|queue)|"
     r"sentiment|suitabl|appropriat|personali[sz]|(fix|rate|reply|answer|respond|correct)\b)",
     re.I,
 )

@@ -206,9 +206,7 @@ async def test_another_field_of_the_loops_item(desk):
 async def test_a_change_of_form_wraps_the_expression(desk):
     workflow = 'yield ActionCall("lookup", key=name)\n'
     found = await desk.mend(workflow, "oslo", {"OSLO": 3}, call("lookup", key="OSLO"), "3")
-    assert changed(found)[1:] == ['+yield ActionCall("lookup", key=name.upper())'], (
-        found.explanations
-    )
+    assert changed(found)[1:] == ['+yield ActionCall("lookup", key=name.upper())']
 
 
 async def test_a_result_that_is_now_wrapped_is_unwrapped(desk):
