@@ -111,7 +111,8 @@ Samples = tuple[list[float], list[float]]
 def record(folder: Path, task: str) -> str:
     workdir = folder / task.replace(" ", "-")
     command = [AMPHITUI, "run", "load.py", "--input", task, "--workdir", str(workdir)]
-    subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    if not workdir.exists():
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
     return str(next(workdir.glob("runs/*")))
 
 
@@ -124,12 +125,15 @@ def starts(folder: Path, ours: list[str], base: list[str], text: str, count: int
     return samples[0][1:], samples[1][1:]  # the first of each only fills the caches
 
 
-def keys_in_replays(folder: Path, ours: str, base: str, keys: dict[str, str], count: int) -> Samples:
+def keys_in_replays(
+    folder: Path, tasks: tuple[str, str], keys: dict[str, str], count: int
+) -> Samples:
     samples: Samples = [], []
+    runs = [record(folder, task) for task in tasks]
     with contextlib.ExitStack() as stack:
         terminals = [
             stack.enter_context(contextlib.closing(Terminal(folder, AMPHITUI, "replay", run)))
-            for run in (ours, base)
+            for run in runs
         ]
         for terminal in terminals:
             terminal.until("finis")
@@ -167,21 +171,25 @@ def main() -> int:
         (folder / "load.py").write_text(AGENT)
         (folder / "empty.py").write_text(EMPTY_APP)
 
-        def replay(task: str) -> list[str]:
-            return [AMPHITUI, "replay", record(folder, task)]
+        def first_frame() -> Samples:
+            ours = [AMPHITUI, "load.py", "--input", "1"]
+            return starts(folder, ours, [sys.executable, "empty.py"], "Trace", count)
 
-        def keys(task: str, base: str, which: dict[str, str]) -> Samples:
-            return keys_in_replays(folder, record(folder, task), record(folder, base), which, count)
+        def opening() -> Samples:
+            long, short = ([AMPHITUI, "replay", record(folder, n)] for n in ("25000", "10"))
+            return starts(folder, long, short, "finis", count)
 
-        first = [AMPHITUI, "load.py", "--input", "1"], [sys.executable, "empty.py"]
+        def keys(task: str, base: str, which: dict[str, str] = TABS) -> Callable[[], Samples]:
+            return lambda: keys_in_replays(folder, (task, base), which, count)
+
         rows: list[tuple[str, str, float, Callable[[], Samples]]] = [
-            ("first frame", "an empty Textual app", 2, lambda: starts(folder, *first, "Trace", count)),
-            ("open 25,000 steps", "10 steps", 4, lambda: starts(folder, replay("25000"), replay("10"), "finis", count)),
-            ("scrub 25,000 steps", "100 steps", 3, lambda: keys("25000", "100", SCRUB)),
+            ("first frame", "an empty Textual app", 2, first_frame),
+            ("open 25,000 steps", "10 steps", 4, opening),
+            ("scrub 25,000 steps", "100 steps", 3, keys("25000", "100", SCRUB)),
             ("key, run flat out", "the run paused", 3, lambda: keys_under_load(folder, count)),
-            ("key, on a 50 MB result", "a 5 kB one", 2, lambda: keys("3 50000000 80", "3 5000 80", TABS)),
-            ("key, on a 5 MB line", "a 5 kB one", 2, lambda: keys("3 5000000 5000000", "3 5000 5000", TABS)),
-        ]  # fmt: skip
+            ("key, on a 50 MB result", "5 kB", 2, keys("3 50000000 80", "3 5000 80")),
+            ("key, on a 5 MB line", "5 kB", 2, keys("3 5000000 5000000", "3 5000 5000")),
+        ]
         print("| Measure | Median | Against | Median | Ratio | Limit |\n|---|--:|---|--:|--:|--:|")
         for title, against, limit, measure in rows:
             if options.only in title:

@@ -24,7 +24,7 @@ from amphitui.workbench.dialogs import Dialog
 from amphitui.workbench.flows import launch
 from amphitui.workbench.panes import status
 from amphitui.workbench.panes.lines import Pressed
-from amphitui.workbench.screen import QUIET, RunScreen
+from amphitui.workbench.screen import RunScreen
 
 FRAME = 1 / 20
 
@@ -49,7 +49,7 @@ class Workbench(App[None], inherit_bindings=False):
         self._flows: set[asyncio.Task[None]] = set()
         self._exits = contextlib.ExitStack()
         self._announced: tuple[str, object] = "", None
-        self._ticked = time.monotonic()
+        self._ticked = self._drawn = time.monotonic()
         for theme in (themes.DARK, themes.LIGHT):
             self.register_theme(theme)
         self.theme = themes.remembered().name
@@ -89,10 +89,9 @@ class Workbench(App[None], inherit_bindings=False):
         self.exit()
 
     async def _press(self, event: events.Key) -> bool:
-        main, now = self.main, time.monotonic()
+        main = self.main
         key = event.character if event.is_printable and event.key != "space" else event.key
-        main.deaf = main.deaf and now - main.last_key < QUIET
-        main.last_key = now
+        main.last_key = time.monotonic()
         if isinstance(self.screen, Dialog) and key != "ctrl+q":
             return self.screen.press(key or "")
         command = TABLE.for_key(main, key or "")
@@ -154,12 +153,18 @@ class Workbench(App[None], inherit_bindings=False):
         if view and playing:
             view.playhead.advance(now - self._ticked)
         self._ticked = now
-        if bench.dirty or bench.live or playing or (view and view.moment.lingering):
+        if self.main.deaf and self.main.quiet:
+            self.main.deaf, bench.dirty = False, True
+        ticking = bench.live or (view and view.moment.lingering)
+        # While a person is awaited only clocks move, and a few frames a second do for those.
+        pace = 5 * FRAME if bench.desk.current else 0
+        if bench.dirty or playing or (ticking and now - self._drawn >= pace):
+            self._drawn = now
             self.main.draw()
         title, request = status.title(bench), bench.desk.current
         if title != self._announced[0]:
             self.entitle(title)
-        if request and request is not self._announced[1] and now - self.main.last_key >= QUIET:
+        if request and request is not self._announced[1] and self.main.quiet:
             self.bell()
         self._announced = title, request
 

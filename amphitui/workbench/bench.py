@@ -98,11 +98,7 @@ class Bench:
         """Put an agent file on the bench, or raise `LoadError`."""
         with self.working("Loading"):
             await import_engine()
-            source = self.source = Source(target, self.options)
-        self.choices, self.context = {}, None
-        if self._watcher:
-            self._watcher.cancel()
-        self._watcher = asyncio.create_task(self._watch(source))
+            self._put(Source(target, self.options))
 
     async def open_run(self, path: Path) -> None:
         """Put a saved run in view, or raise `JournalError`. This runs none of its code."""
@@ -113,7 +109,8 @@ class Bench:
         with self.working("Reading the run"):
             fold = await asyncio.to_thread(read_run, path, progress)
         self.show(fold, path.absolute())
-        self.saved, self.elsewhere, self.context = True, in_use(path), None
+        self.saved, self.elsewhere = True, in_use(path)
+        self._put(None)
         if self.elsewhere:
             self.tell(
                 "Still running", "Another process has this run; this is it so far.", "warning"
@@ -214,6 +211,12 @@ class Bench:
             yield
         finally:
             self.busy, self.dirty = "", True
+
+    def _put(self, source: Source | None) -> None:
+        self.source, self.choices, self.context = source, {}, None
+        if self._watcher:
+            self._watcher.cancel()
+        self._watcher = asyncio.create_task(self._watch(source)) if source else None
 
     def _launch(
         self, begin: "Callable[[Setup], Awaitable[object]]", secrets: dict[str, str], paused: bool

@@ -1,14 +1,14 @@
 """Two runs side by side: their figures, then their steps, with the cursor where they part."""
 
 from textual.app import ComposeResult
+from textual.containers import Horizontal
 
 from amphitui.show import text
-from amphitui.trace.fold import Node
-from amphitui.trace.moment import Moment
 from amphitui.travel.diff import Comparison, describe
+from amphitui.workbench.details import detail
 from amphitui.workbench.dialogs import Dialog, Frame
-from amphitui.workbench.panes.lines import Bar, Rows
-from amphitui.workbench.words import Words, fit
+from amphitui.workbench.panes.lines import Bar, Rows, Sheet
+from amphitui.workbench.words import Words, fit, squeezed
 
 _SIGNS = {
     "same": ("=", "muted"),
@@ -30,6 +30,7 @@ class SideBySide(Dialog):
         super().__init__(comparison.verdict() + ending, keys, "large")
         self._comparison = comparison
         self._rows = Rows("entries")
+        self._sheets = Sheet(), Sheet()
         parting = comparison.parting
         self._at = comparison.pairs.index(parting) if parting else 0
 
@@ -40,6 +41,8 @@ class SideBySide(Dialog):
         with Frame():
             yield bar
             yield self._rows
+            if self.app.size.height >= 30:
+                yield Horizontal(*self._sheets, id="sides")
             yield Bar("keys")
 
     def on_mount(self) -> None:
@@ -73,27 +76,35 @@ class SideBySide(Dialog):
         count = len(self._comparison.pairs)
         self._at = max(0, min(self._at + by, count - 1))
         self._rows.show(count, self._at, self._row)
+        if count and self.query("#sides"):
+            moments = self._comparison.left, self._comparison.right
+            steps = self._comparison.pairs[self._at][:2]
+            for sheet, moment, step in zip(self._sheets, moments, steps, strict=True):
+                sheet.show(detail(moment, step.start, "Value").lines if step else [])
 
     def _row(self, index: int, width: int) -> Words:
         left, right, change = self._comparison.pairs[index]
         sign, tone = _SIGNS[change]
         half = (width - 3) // 2
-        return [
-            *_side(self._comparison.left, left, half, change == "same"),
-            (f" {sign} ", f"{tone} bold"),
-            *_side(self._comparison.right, right, half, change == "same"),
+        sides = (self._comparison.left, left), (self._comparison.right, right)
+        said = [
+            describe(moment, step, half).partition(" → ") if step else None
+            for moment, step in sides
         ]
-
-
-def _side(moment: Moment, step: Node | None, width: int, same: bool) -> Words:
-    if step is None:
-        return fit([], width)
-    # Long arguments would push the result, which is often the difference, out of sight.
-    asked, arrow, got = describe(moment, step, width).partition(" → ")
-    tone, room = "muted" if same else "plain", width - 4
-    result = fit([(arrow + got, "muted" if same else "warning")], min(len(arrow + got), room // 2))
-    rest = room - min(len(arrow + got), room // 2)
-    return [(f"{step.step:>3} ", step.mode), *fit([(asked, tone)], rest), *result]
+        differs = change != "same" and len({each and each[2] for each in said}) > 1
+        cells: list[Words] = []
+        for (_, step), parts in zip(sides, said, strict=True):
+            words: Words = []
+            if step and parts:
+                call = [
+                    (f"{step.step:>3} ", step.mode),
+                    (parts[0], "muted" if change == "same" else "plain"),
+                ]
+                words = squeezed(
+                    call, [(parts[1] + parts[2], "warning" if differs else "muted")], half
+                )
+            cells.append(fit(words, half))
+        return [*cells[0], (f" {sign} ", f"{tone} bold"), *cells[1]]
 
 
 def _figure(label: str, left: str, right: str, width: int) -> Words:

@@ -20,7 +20,7 @@ from amphitui.trace.events import (
 )
 from amphitui.trace.fold import Node
 from amphitui.trace.moment import Moment, name, role
-from amphitui.workbench.page import LONGEST_HIGHLIGHTED, PREVIEW, Page, highlight
+from amphitui.workbench.page import LONGEST_HIGHLIGHTED, PREVIEW, Page, highlight, language_for
 from amphitui.workbench.panes.marks import mark
 
 _NEXT = {
@@ -57,7 +57,7 @@ def _value(page: Page, moment: Moment, event: Event) -> None:
         case Observed():
             page.value("Observation", event.value)
         case Output():
-            page.value(event.stream.capitalize(), event.text)
+            page.value("Printed" if event.stream == "stdout" else event.stream.title(), event.text)
         case Decided():
             page.value("Rewritten by a hook" if event.rewritten else "Decision", event.text)
             for call in event.calls[:20]:
@@ -121,9 +121,10 @@ def _call(page: Page, moment: Moment, node: Node) -> None:
     start, end = node.start, moment.end(node)
     assert isinstance(start, EffectStarted)
     step = node.parent if node.parent and node.parent.call is node else None
-    kind = start.access if node.kind == "tool" else {"llm": "model"}.get(node.kind, node.kind)
+    kind = start.access if node.kind == "tool" else "external" * (node.kind == "external")
     origin = end.origin if isinstance(end, EffectFinished) and end.origin != "live" else ""
-    _title(page, moment, step or node, name(node), f"by {start.by}", kind, origin)
+    title = {"llm": f"Model, {name(node)}", "human": "A person"}.get(node.kind) or name(node)
+    _title(page, moment, step or node, title, f"by {start.by}", kind, origin)
     if step and isinstance(step.start, SpanOpened) and step.start.text and node.kind != "human":
         page.value("Prompt" if node.kind == "llm" else "Purpose", step.start.text)
     if node.kind == "human" and isinstance(start.request, dict):
@@ -150,13 +151,14 @@ def _call(page: Page, moment: Moment, node: Node) -> None:
         for call in (each for each in calls[:20] if isinstance(each, dict)):
             page.fields(f"Calls {call.get('name')}", call.get("arguments"))
     else:
-        page.value("Answer" if node.kind == "human" else "Result", end.result)
+        language = language_for(start.request) if start.access == "read" else ""
+        page.value("Answer" if node.kind == "human" else "Result", end.result, language=language)
     if step and moment.state(step) == "recovered":
         page.value("Result, from the agent", moment.result(step))
     if isinstance(end, EffectFinished) and (usage := end.usage):
         used = f"{usage.prompt:,} tokens in, {usage.completion:,} out"
         used = "usage unknown" if usage.tokens is None else used
-        page.gap().add((text.line(f"{usage.model}  {used}"), "muted"))
+        page.gap().add((text.line(": ".join(filter(None, [usage.model, used]))), "muted"))
 
 
 def _mended(node: Node) -> Node | None:
@@ -206,14 +208,26 @@ def _prompt(page: Page, moment: Moment, event: Event) -> None:
             continue
         page.heading(title := str(message.get("role")), "agent bold")
         for block in blocks:
-            is_text = isinstance(block, dict) and "text" in block
-            page.value(title, block["text"] if is_text else block, headed=False)
+            _block(page, title, block)
         if message.get("extras"):
             page.fields("Extras", message["extras"])
     for tool in tools if isinstance(tools, list) else ():
         page.value(f"Tool {tool.get('name') if isinstance(tool, dict) else ''}", tool)
     if options := {k: v for k, v in request.items() if k not in ("messages", "tools")}:
         page.fields("Options", options)
+
+
+def _block(page: Page, title: str, block: Any) -> None:
+    match block:
+        case {"text": said}:
+            page.value(title, said, headed=False)
+        case {"id": id, "name": tool, "arguments": arguments}:
+            page.add((text.line(str(tool)), "name"), (f"  {text.line(str(id))}", "muted"))
+            page.value(title, arguments, headed=False)
+        case {"id": id, "content": content}:
+            page.add((text.line(str(id)), "muted")).value(title, content, headed=False)
+        case _:
+            page.value(title, block, headed=False)
 
 
 def _source(page: Page, moment: Moment, event: Event) -> None:
@@ -226,10 +240,10 @@ def _source(page: Page, moment: Moment, event: Event) -> None:
         return
     language = "python" if len(where.text) < LONGEST_HIGHLIGHTED else "text"
     lines = highlight(text.clean(where.text), language)
-    above, below = (5, 40) if page.budget <= PREVIEW else (len(lines), len(lines))
+    above, below = (3, 40) if page.budget <= PREVIEW else (len(lines), len(lines))
     for number in range(max(where.line - above, 1), min(where.line + below, len(lines)) + 1):
-        margin = (f"▶{number:>3} ", "key") if number == where.line else (f"{number:>4} ", "muted")
-        page.add(margin, *lines[number - 1])
+        sign, tone = ("▶", "key") if number == where.line else (" ", "muted")
+        page.add((f"{sign}{number:>3} ", f"{tone} margin"), *lines[number - 1])
 
 
 def _context(page: Page, moment: Moment, event: Event) -> None:

@@ -29,6 +29,7 @@ def _tones(dark: bool) -> dict[str, Style]:
         "agent": Style(color=theme.secondary),
         "accent": Style(color=theme.accent),
         "key": Style(color=theme.accent, bold=True),
+        "margin": Style(),
         "bold": Style(bold=True),
         "italic": Style(italic=True),
         "underline": Style(underline=True),

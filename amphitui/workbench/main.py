@@ -99,17 +99,19 @@ def _guarded(app: Workbench, watchdog: Watchdog) -> type[Driver]:
 
 def _farewell(bench: Bench) -> None:
     """Leave the outcome of the latest run in the scrollback."""
-    if bench.view is None or bench.saved:
+    if bench.view is None:
         return
-    fold, moment = bench.view.fold, Moment(bench.view.fold)
+    fold, moment = bench.view.fold, Moment(bench.view.fold, live=bench.elsewhere)
     run, end = text.line(fold.started.run), moment.finished
     with contextlib.suppress(OSError):  # the terminal may have gone
         if end and end.error is None:
             print(text.clean(fold.tags.show(end.answer)).removesuffix("\n"), flush=True)
         elif end and end.error:
             print(text.clean(fold.tags.show(end.error.text)), file=sys.stderr)
-        over = moment.status in ("answered", "failed")
+        if not run or bench.path is None or bench.path.suffix != ".jsonl":
+            return
+        over = moment.status in ("answered", "failed", "running")
         step = "To see it again: amphitui replay" if over else "To go on: amphitui resume"
-        elsewhere = bench.workdir != Path(WORKDIR).absolute()
-        where = f" --workdir {shlex.quote(os.fspath(bench.options.workdir))}" * elsewhere
-        print(f"Run {run} {moment.status}. {step} {run}{where}", file=sys.stderr, flush=True)
+        usual = bench.path.parent.parent == Path(WORKDIR, "runs").absolute()
+        named = shlex.quote(run if usual else text.clean(str(bench.path.parent)))
+        print(f"Run {run} {moment.status}. {step} {named}", file=sys.stderr, flush=True)

@@ -40,6 +40,9 @@ _TONES = {
     "Generic.Strong": "name",
     "Generic.Emph": "plain italic",
 }
+_LANGUAGES = {"py": "python", "js": "javascript", "ts": "typescript", "rs": "rust", "sh": "bash"}
+_LANGUAGES |= {"md": "markdown", "yml": "yaml"}
+_LANGUAGES |= {each: each for each in ("c", "css", "go", "html", "json", "sql", "toml", "yaml")}
 _DIFF = re.compile(r"^@@ -\d", re.MULTILINE)
 _MARKDOWN = re.compile(r"^(#{1,4} |```|[-*] )|\*\*\w|`\w", re.MULTILINE)
 _PYTHON = re.compile(r"^(def \w+\(|class \w+[(:]|from [\w.]+ import )", re.MULTILINE)
@@ -79,6 +82,13 @@ def language_of(source: str) -> str:
         return "json"
     guesses = ("diff", _DIFF), ("python", _PYTHON), ("markdown", _MARKDOWN)
     return next((name for name, sign in guesses if sign.search(source)), "text")
+
+
+def language_for(arguments: Encoded) -> str:
+    """Give the language of the file that a call's arguments name, if they name one."""
+    named = arguments.items() if isinstance(arguments, dict) else ()
+    paths = (value for name, value in named if name in ("file_path", "path", "file"))
+    return _LANGUAGES.get(str(next(paths, ""))[-8:].rpartition(".")[2], "")
 
 
 def as_text(value: Any) -> str:
@@ -164,23 +174,28 @@ class Page:
         self.values[title] = partial(_whole, value, self.tags)
         return title
 
-    def value(self, title: str, value: Encoded, tone: str = "", *, headed: bool = True) -> "Page":
+    def value(
+        self, title: str, value: Encoded, tone: str = "", *, headed: bool = True, language: str = ""
+    ) -> "Page":
         if headed:
             self.heading(title)
         title, clip = self.keep(title, value), _Clip(self.budget)
         start = plain(clip(value), self.tags)
         shown = text.clean(text.shorten(as_text(start), self.tags)).rstrip("\n")
+        if clip.cut:
+            self.cut.append(title)
+            size = f"{len(value):,} characters" if isinstance(value, str) else "Too long to show"
+            self.add(
+                (f"{size}; ", "warning"), ("O", "key @open"), (" opens it whole", "warning @open")
+            )
         if not shown:
             self.add(("(empty)", "label"))
         elif tone:
             self.lines += [[(line.expandtabs(4), tone)] for line in shown.split("\n")]
         else:
-            self.lines += highlight(shown, language_of(shown) if isinstance(start, str) else "json")
-        if clip.cut:
-            self.cut.append(title)
-            size = f"{len(value):,} characters in all" if isinstance(value, str) else "more"
-            self.add((f"… {size}; ", "warning"), ("O", "key @open"), (" opens it", "warning @open"))
-        return self
+            language = language or language_of(shown) if isinstance(start, str) else "json"
+            self.lines += highlight(shown, language)
+        return self.add(("…", "warning")) if clip.cut else self
 
     def fields(self, title: str, values: Encoded) -> "Page":
         """Add named values: the short ones as a table, the long ones each under its name."""
@@ -195,7 +210,8 @@ class Page:
             clip = _Clip(160)
             start = plain(clip(value), self.tags)
             if clip.cut or (isinstance(start, str) and "\n" in start):
-                self.add(label).value(name, value, headed=False)
+                language = "bash" if name == "command" else language_for(values)
+                self.add(label).value(name, value, headed=False, language=language)
             else:
                 self.keep(name, value)
                 short = text.shorten(json.dumps(start, ensure_ascii=False), self.tags)

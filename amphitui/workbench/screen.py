@@ -1,5 +1,6 @@
 """The one screen: it lays the panes out, hands each the view to draw, and keeps the focus."""
 
+import math
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -51,7 +52,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self.front: Pane = self.trace
         """The pane that has the focus, or last had it."""
         self.zoomed = False
-        self.last_key = 0.0
+        self.last_key = -math.inf
         self.deaf = False
         """A field has vanished in mid-sentence, and the rest must not be taken for commands."""
         self._lower: Pane = self.calls
@@ -80,8 +81,16 @@ class RunScreen(Screen[None], inherit_bindings=False):
         return isinstance(self.focused, Field)
 
     @property
+    def quiet(self) -> bool:
+        return time.monotonic() - self.last_key >= QUIET
+
+    @property
     def deciding(self) -> bool:
         return self.focused is self.prompt.sheet
+
+    def listen(self) -> None:
+        """Note that the person has finished an act, so the next question may take the focus."""
+        self.last_key = -math.inf
 
     def bring(self, pane: Pane) -> None:
         self.front = pane
@@ -159,7 +168,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
             self.bench.touch()
 
     def on_prompt_answered(self) -> None:
-        self.last_key = 0.0  # the person has finished, and expects the next question
+        self.listen()
         self.draw()
 
     def on_text_area_changed(self, event: TextArea.Changed) -> None:
@@ -181,8 +190,8 @@ class RunScreen(Screen[None], inherit_bindings=False):
         if request is not prompt.request:
             inside = self.focused in (prompt.field, prompt.sheet)
             withdrawn = bool(prompt.request and prompt.request.reply.cancelled())
-            self.deaf = self.deaf or (withdrawn and self.focused is prompt.field)
-            free = time.monotonic() - self.last_key >= QUIET and not self.typing and self.is_active
+            self.deaf = self.deaf or (withdrawn and self.focused is prompt.field and not self.quiet)
+            free = self.quiet and not self.typing and self.is_active
             prompt.turn_to(request)
             if request and not request.call and (free or (inside and not withdrawn)):
                 self.set_focus(prompt.field, scroll_visible=False)

@@ -5,6 +5,7 @@ import importlib
 import logging
 import os
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,13 @@ if TYPE_CHECKING:
 
 async def import_engine() -> None:
     """Import what every agent file does, without keeping the screen waiting."""
-    await asyncio.to_thread(importlib.import_module, "amphitui.api")
+    if not _engine.cache_info().currsize:
+        await asyncio.to_thread(_engine)
+
+
+@cache
+def _engine() -> None:
+    importlib.import_module("amphitui.api")
 
 
 class Source:

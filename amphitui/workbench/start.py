@@ -106,8 +106,8 @@ def _summaries(paths: list[Path]) -> list[Summary]:
 
 def _files() -> tuple[list[Entry], list[Entry]]:
     nearby = discover.nearby()
-    known = {each.path.resolve() for each in nearby}
-    examples = [each for each in discover.examples() if each.path.resolve() not in known]
+    known = {(each.path.name, each.about) for each in nearby}
+    examples = [each for each in discover.examples() if (each.path.name, each.about) not in known]
     return (
         [_file_entry(each, str(each.path)) for each in nearby],
         [_file_entry(each, each.path.name) for each in examples],

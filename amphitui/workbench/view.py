@@ -59,6 +59,7 @@ class View:
         self.filtering = False
         self._matches: dict[int, bool] = {}
         self._built: object = None
+        self._settled: tuple[object, int, Event | None, list[Event]] = None, 0, None, []
 
     @property
     def node(self) -> Node | None:
@@ -79,10 +80,8 @@ class View:
         built = self.moment.seq, frozenset(self.folded), self.filtering and self.query
         if built != self._built:
             self._built, self.rows = built, self.moment.rows
-            if self.filtering and self.terms:
-                self.rows = self._filtered(self.rows)
-            elif self.folded:
-                self.rows = list(self._unfolded(self.rows))
+            if self.folded or (self.filtering and self.terms):
+                self.rows = self._narrowed(self.rows, built[1:])
         if self.following:
             self.cursor = len(self.rows) - 1
             held = self.fold.nodes.get(waiting) if self.moment.at_end else None
@@ -194,6 +193,22 @@ class View:
         for node in self.fold.nodes[event.id].lineage():
             if node.parent and node.depth > node.parent.depth and node.start is not event:
                 yield node.start
+
+    def _narrowed(self, rows: Sequence[Event], how: object) -> list[Event]:
+        """Filter or fold. The rows before the workflow's latest step are done only once."""
+        narrow = self._filtered if self.filtering and self.terms else self._unfolded
+        was, start, first, kept = self._settled
+        if was != how or start >= len(rows) or rows[start] is not first:
+            start, kept = 0, []
+        steps = (i for i in range(len(rows) - 1, start, -1) if self._is_outer_step(rows[i]))
+        cut = next(steps, start)
+        kept += narrow(rows[start:cut])
+        self._settled = how, cut, rows[cut] if rows else None, kept
+        return [*kept, *narrow(rows[cut:])]
+
+    def _is_outer_step(self, event: Event) -> bool:
+        node = self.fold.nodes[event.id]
+        return event is node.start and node.kind == "step" and node.depth == 1
 
     def _filtered(self, rows: Sequence[Event]) -> list[Event]:
         kept: set[int] = set()

@@ -55,6 +55,12 @@ def spread(left: Words, right: Words, width: int) -> Words:
     return fit([*fit(left, width - cells(right)), *right], width)
 
 
+def squeezed(call: Words, result: Words, width: int) -> Words:
+    """Cut a call to leave room for its result, or for the start of a long one."""
+    room = width - min(cells(result), width // 3)
+    return [*(call if cells(call) <= room else fit(call, room)), *result]
+
+
 def joined(parts: Iterable[Words], gap: str = "  ", tone: str = "faint") -> Words:
     line: Words = []
     for part in filter(None, parts):
@@ -63,12 +69,13 @@ def joined(parts: Iterable[Words], gap: str = "  ", tone: str = "faint") -> Word
 
 
 def wrap(words: Words, width: int) -> Iterator[Words]:
-    """Break one line at spaces, or anywhere in a long word, keeping its indent."""
+    """Break one line at spaces, or anywhere in a long word, keeping its indent and margin."""
     if cells(words) <= width or width < 4:
         yield words
         return
     whole = spelled(words)
-    indent = min(len(whole) - len(whole.lstrip(" ")), width // 2)
+    margin = len(words[0][0]) if "margin" in words[0][1] else 0
+    indent = min(len(whole) - len(whole[margin:].lstrip(" ")), width // 2)
     breaks: list[int] = []
     at = used = 0
     for piece in _PIECE.findall(whole):

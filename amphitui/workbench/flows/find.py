@@ -169,6 +169,7 @@ def interrupt(screen: RunScreen) -> None:
         screen.clear_selection()
     elif screen.bench.live:
         screen.bench.stop()
+        screen.listen()
     else:
         screen.bench.say("Ctrl+Q quits.", "information")
 

@@ -20,7 +20,7 @@ _EVENTS = {"failure": "a step fails", "switch": "the mode switches", "model": "a
 
 def proceed(screen: RunScreen) -> None:
     screen.bench.proceed()
-    screen.last_key = 0.0
+    screen.listen()
 
 
 async def step(screen: RunScreen) -> None:
@@ -54,7 +54,10 @@ def run_once(screen: RunScreen) -> None:
 
 
 def run_always(screen: RunScreen) -> None:
-    _settle(screen, _held(screen)[0], Verdict(always=True))
+    tool = _held(screen)[1].name
+    for request in list(screen.bench.desk.requests):
+        if request.call and (request.call.name, request.call.reason) == (tool, "approval"):
+            _settle(screen, request, Verdict(always=True))
 
 
 def fail(screen: RunScreen) -> None:
@@ -155,7 +158,7 @@ def _held(screen: RunScreen) -> tuple[Request, HeldCall]:
 
 def _settle(screen: RunScreen, request: Request, verdict: Verdict) -> None:
     screen.bench.desk.settle(request, verdict)
-    screen.last_key = 0.0
+    screen.listen()
 
 
 async def _ask(

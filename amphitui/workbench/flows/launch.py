@@ -1,19 +1,17 @@
 """Opening agent files and saved runs, and starting runs."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from amphitui.show import text
 from amphitui.workbench.dialogs import Entry, Form, Picker
 from amphitui.workbench.screen import RunScreen
+from amphitui.workbench.source import import_engine
 from amphitui.workbench.words import Words, joined
 
 
 async def open_file(screen: RunScreen, target: str) -> bool:
     """Load a file, asking which agent if it has several; tell whether one was chosen."""
-    from amphitui.workbench.source import import_engine
-
     with screen.bench.working("Loading"):
         await import_engine()
     from amphitui.project.loader import SeveralAgents
@@ -46,11 +44,9 @@ async def with_input(screen: RunScreen, *, paused: bool = False) -> None:
     assert bench.source is not None
     file = bench.source.file
     given = bench.choices.get("user_input", file.user_input)
-    if bench.saved and bench.view:
-        given = bench.view.fold.plain(bench.view.fold.started.input)
     modes = [mode.value for mode in file.agent().modes()]
-    form = _InputForm(f"Run {file.agent_class.__name__}", given, modes, bench.choices.get("mode"))
-    form.prefer(file.options.mode)
+    mode = bench.choices.get("mode", file.options.mode)
+    form = _InputForm(f"Run {file.agent_class.__name__}", given, modes, mode)
     if outcome := await form.ask(screen.app):
         typed = outcome[1]
         # An input that is not text cannot be typed, so it is kept unless something was.
@@ -60,12 +56,11 @@ async def with_input(screen: RunScreen, *, paused: bool = False) -> None:
 
 
 async def follow_up(screen: RunScreen) -> None:
-    context = screen.bench.context
     await _take_up_code(screen)
     body: list[Words] = [[("A new run, with the context that the last one left.", "muted")]]
     form = Form("Follow up", body, [("enter", "run")], text="", placeholder="What next?")
     if outcome := await form.ask(screen.app):
-        screen.bench.choices["user_input"], screen.bench.context = outcome[1], context
+        screen.bench.choices["user_input"] = outcome[1]
         _start(screen, follow_up=True)
 
 
@@ -81,24 +76,21 @@ async def start_screen(screen: RunScreen) -> None:
 
 def _start(screen: RunScreen, **how: bool) -> None:
     screen.bench.start(**how)
-    screen.last_key = 0.0  # that key was for this, so a first question may have the focus
+    screen.listen()
 
 
 async def _take_up_code(screen: RunScreen) -> None:
-    """Put the file that made the run in view on the bench, unless it is there."""
-    from amphitui.workbench.source import import_engine
-
+    """Put the file that made the run in view on the bench, if none is there."""
     bench = screen.bench
-    if bench.view and bench.path and (bench.saved or bench.view.fold.sessions):
+    if bench.source is None and bench.view and bench.path:
         await import_engine()
         from amphitui.travel.origin import locate
 
-        path, agent = locate(bench.view.fold, bench.path)[1], bench.view.fold.started.agent
-        file = bench.source and bench.source.file
-        if not (file and os.path.exists(file.path) and os.path.samefile(file.path, path)) or (
-            bench.saved and file and file.agent_class.__name__ != agent
-        ):
-            await bench.open_file(f"{path}:{agent}")
+        fold, context = bench.view.fold, bench.context
+        await bench.open_file(f"{locate(fold, bench.path)[1]}:{fold.started.agent}")
+        bench.context = context
+        if isinstance(given := fold.plain(fold.started.input), str):
+            bench.choices = {"user_input": given, "mode": fold.started.mode}
 
 
 class _InputForm(Form):
@@ -110,10 +102,7 @@ class _InputForm(Form):
             title, [[]], keys, text=(given or "") if typable else "", placeholder=placeholder
         )
         self._modes = modes
-        self.mode = mode if mode in modes else None
-
-    def prefer(self, mode: str | None) -> None:
-        self.mode = self.mode or (mode if mode in self._modes else next(iter(self._modes), None))
+        self.mode = mode if mode in modes else next(iter(modes), None)
 
     def on_mount(self) -> None:
         self._show_modes()

@@ -2,13 +2,18 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from amphitui.show import text
+from amphitui.trace.tags import Tags
 from amphitui.workbench.dialogs import Form
 from amphitui.workbench.flows import launch
 from amphitui.workbench.page import Page
 from amphitui.workbench.screen import RunScreen
+from amphitui.workbench.words import spelled
+
+if TYPE_CHECKING:
+    from amphitui.rewrite import Frozen
 
 T = TypeVar("T")
 
@@ -30,8 +35,8 @@ def freezable(screen: RunScreen) -> bool:
 async def repair(screen: RunScreen) -> None:
     from amphitui import rewrite
 
-    fold = screen.view.fold
-    if not (mend := await _attempt(screen, "Repairing", lambda: rewrite.repair(fold))):
+    fold, path = screen.view.fold, screen.bench.path
+    if not (mend := await _attempt(screen, "Repairing", lambda: rewrite.repair(path or fold))):
         return
     page = Page(fold.tags)
     for sentence in mend.changes:
@@ -51,20 +56,10 @@ async def repair(screen: RunScreen) -> None:
 async def freeze(screen: RunScreen) -> None:
     from amphitui import rewrite
 
-    fold = screen.view.fold
-    if not (frozen := await _attempt(screen, "Freezing", lambda: rewrite.freeze(fold))):
+    fold, journal = screen.view.fold, screen.bench.path
+    if not (frozen := await _attempt(screen, "Freezing", lambda: rewrite.freeze(journal or fold))):
         return
-    page = Page(fold.tags)
-    proof = f"Replayed against the recording: the same {text.count(frozen.writes, 'write')}."
-    needs = "The parts marked judgement" if frozen.needs_model else "No step"
-    page.add(("✓ ", "ok"), (proof, "plain"), (f" {needs} will call a model.", "muted")).gap()
-    for kind, what, why in frozen.parts:
-        page.add(
-            (f"{kind:<10} ", _PARTS.get(kind, "muted")),
-            (text.preview(what, fold.tags), "plain"),
-            (f"  {text.preview(why, fold.tags)}", "muted"),
-        )
-    page.gap().code(frozen.source, "python")
+    page = _preview(frozen, fold.tags)
     keys = [("y", "write it, and open it"), ("w", "only write it")]
     title = f"Freeze into {text.line(frozen.path.name)}"
     chosen = await Form(title, page.lines, keys, size="large").ask(screen.app)
@@ -74,6 +69,26 @@ async def freeze(screen: RunScreen) -> None:
             if isinstance(given := fold.plain(fold.started.input), str):
                 screen.bench.choices = {"user_input": given}
             await launch.with_input(screen)
+
+
+def _preview(frozen: "Frozen", tags: Tags) -> Page:
+    """Show the whole file, with the workflow before the imports and settings above it."""
+    page = Page(tags)
+    proof = f"Replayed against the recording: the same {text.count(frozen.writes, 'write')}."
+    needs = "Only the parts marked judgement call" if frozen.needs_model else "No step calls"
+    page.add(("✓ ", "ok"), (proof, "plain"), (f" {needs} a model.", "muted")).gap()
+    code = Page().code(frozen.source, "python").lines
+    start = next((n for n, line in enumerate(code) if spelled(line).startswith("class ")), 0)
+    numbered = [[(f"{number:>3}  ", "muted margin"), *line] for number, line in enumerate(code, 1)]
+    page.lines += numbered[start:]
+    page.heading("Where each part comes from")
+    whats = [text.preview(part.what, tags) for part in frozen.parts]
+    column = min(max(map(len, whats), default=0), 32)
+    for what, (kind, _, why) in zip(whats, frozen.parts, strict=True):
+        label = f"{kind:<10} ", _PARTS.get(kind, "muted")
+        page.add(label, (what.ljust(column), "plain"), (f"  {text.preview(why, tags)}", "muted"))
+    page.heading("The top of the file").lines += numbered[:start]
+    return page
 
 
 async def _attempt(screen: RunScreen, doing: str, work: Callable[[], T]) -> T | None:

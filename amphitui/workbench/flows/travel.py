@@ -37,7 +37,7 @@ async def resume(screen: RunScreen) -> None:
 
     assert screen.bench.path is not None
     screen.bench.carry_on(Resumption(screen.bench.path))
-    screen.last_key = 0.0
+    screen.listen()
 
 
 async def check(screen: RunScreen) -> None:
@@ -136,7 +136,7 @@ async def _check(screen: RunScreen) -> "Checked":
 def _go(screen: RunScreen, point: "ForkPoint") -> None:
     assert screen.bench.path is not None
     screen.bench.carry_on(point.write(screen.bench.path, screen.bench.workdir))
-    screen.last_key = 0.0
+    screen.listen()
 
 
 def _writes(point: "ForkPoint") -> Page:

@@ -106,8 +106,6 @@ class Rows(Inked, ScrollView, can_focus=True, inherit_bindings=False):
             # Assigning would lay out the whole screen, and only the scrollbar depends on this.
             self.set_reactive(Widget.virtual_size, Size(0, count))
             self.vertical_scrollbar.window_virtual_size = count
-            if self.show_vertical_scrollbar != (count > self.size.height):
-                self.refresh(layout=True)
         anchor = near if cursor is None else cursor
         if anchor != self._anchor or self.scroll_y > self.max_scroll_y:
             self._anchor = anchor
@@ -122,7 +120,8 @@ class Rows(Inked, ScrollView, can_focus=True, inherit_bindings=False):
         words, current = self._words(self.scroll_offset.y + y)
         if not current:
             return self.strip([(" ", "plain"), *words])
-        return self.strip([("▌", "accent" if self.has_focus else "muted"), *words], "cursor")
+        active = self.has_focus or self.screen.is_modal
+        return self.strip([("▌", "accent" if active else "muted"), *words], "cursor")
 
     def on_resize(self) -> None:
         self._drawn.clear()
@@ -166,20 +165,18 @@ class Sheet(Inked, ScrollView, can_focus=True, inherit_bindings=False):
         if content != self._content:
             self._content = content
             self._lay_out(self._width)
-            if rewind:
-                self.scroll_target_y = self.scroll_y = 0
+            top = 0 if rewind else min(self.scroll_y, self.max_scroll_y)
+            self.scroll_target_y = self.scroll_y = top
 
     def scroll_by(self, lines: int) -> None:
         self.scroll_to(y=self.scroll_y + lines, animate=False, immediate=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        if width != self._width:
-            self._lay_out(width)
+        self._fit(width)
         return len(self.lines)
 
     def on_resize(self) -> None:
-        if (width := self.scrollable_content_region.width) != self._width:
-            self._lay_out(width)
+        self._fit(self.size.width)
 
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y
@@ -204,6 +201,10 @@ class Sheet(Inked, ScrollView, can_focus=True, inherit_bindings=False):
     def selection_updated(self, selection: Selection | None) -> None:
         self.refresh()
 
+    def _fit(self, width: int) -> None:
+        if (room := width - self.scrollbar_size_vertical) != self._width:
+            self._lay_out(room)
+
     def _lay_out(self, width: int) -> None:
         self._width = width
         if width <= 0:
@@ -212,8 +213,9 @@ class Sheet(Inked, ScrollView, can_focus=True, inherit_bindings=False):
             self.lines = Bulk(self._content, width)
         else:
             self.lines = [line for words in self._content for line in wrap(words, width)]
-        self.virtual_size = Size(0, len(self.lines))
-        self.refresh()
+        self.set_reactive(Widget.virtual_size, Size(0, len(self.lines)))
+        self.vertical_scrollbar.window_virtual_size = len(self.lines)
+        self.refresh(layout=self.styles.is_auto_height)
 
 
 def buttons(choices: list[tuple[str, str, str]], width: int = 1000) -> Words:

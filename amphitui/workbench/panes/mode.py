@@ -25,11 +25,14 @@ class ModePanel(Bar):
 
     def draw(self, view: View | None) -> None:
         if view is None:
-            self.entitle([("Mode", "name")])
+            self.entitle([("Mode", "muted")])
             self.show(lambda width: [[(" WORKFLOW  ──  AGENT", "muted")]])
             return
         moment = view.moment
-        self.entitle([(text.line(view.fold.started.mode.upper(), 20), "name")], _history(moment))
+        self.entitle(
+            [("Mode ", "muted"), (text.line(view.fold.started.mode.upper(), 20), "name")],
+            _history(moment),
+        )
         self.show(lambda width: [_standing(moment, width), _timeline(view, width)])
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
@@ -84,7 +87,8 @@ def _standing(moment: Moment, width: int) -> Words:
 
 
 def _history(moment: Moment) -> Words:
-    switches = moment.switches
+    if len(switches := moment.switches) < 2:
+        return []
     names = [
         [(text.line(each.why, 20) if each.why != "main" else "agent", "agent")]
         if each.mode == "agent"

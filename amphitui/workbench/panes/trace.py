@@ -12,7 +12,7 @@ from amphitui.trace.moment import Moment, name
 from amphitui.workbench.panes.lines import Rows
 from amphitui.workbench.panes.marks import mark
 from amphitui.workbench.view import View, row_of
-from amphitui.workbench.words import Words, fit, joined, marked, spread
+from amphitui.workbench.words import Words, cells, fit, joined, marked, spread, squeezed
 
 _GROUPS = "agent", "round", "run"
 
@@ -38,6 +38,10 @@ class Trace(Rows):
 
     def pick(self, view: View, index: int) -> None:
         view.move(index)
+
+    def on_mouse_scroll_up(self) -> None:
+        # Picking the row that is already selected stops new rows from pulling the list back down.
+        self.post_message(self.Picked(self, self.cursor or 0, twice=False))
 
 
 def _trace_row(
@@ -65,9 +69,8 @@ def _trace_row(
     else:
         sign, tone = mark(row.state, now)
         left.append((f"{sign} {'▸ ' * folded}", tone))
-    words: Words = list(row.words)
-    left += marked(words, view.terms) if view.terms else words
-    right: Words = []
+    # What a person did to a call is never cut off.
+    right: Words = [(f" {said.strip()}", tone) for said, tone in row.words if _flag(said, tone)]
     if row.state == "recovered":
         right.append((" recovered", "agent"))
     if row.state and (node.kind == "round" or (node.call and node.call.kind == "llm")):
@@ -76,7 +79,17 @@ def _trace_row(
             right.append((f" {text.tokens(spend)} tok", "muted"))
     if row.state:
         right.append((f" {_took(moment, node, now):>5}", "muted"))
-    return spread(left, right, width)
+    words: Words = [word for word in row.words if not _flag(*word)]
+    room = width - cells(left) - cells(right)
+    if isinstance(event, StepFailed) and cells(words) > room:
+        words = words[:1]  # the count is in the mode panel too
+    elif words and words[-1][0].startswith("  → "):
+        words = squeezed(words[:-1], words[-1:], room)
+    return spread(left + (marked(words, view.terms) if view.terms else words), right, width)
+
+
+def _flag(said: str, tone: str) -> bool:
+    return tone == "warning" and said.startswith(("  (", "  held"))
 
 
 class _Effects(Rows):
@@ -167,7 +180,7 @@ class Waterfall(_Effects):
 
     def _line(self, view: View, node: Node, width: int, now: float) -> Words:
         moment = view.moment
-        end, room = moment.end(node), max(width - _digits(view.fold) - 52, 4)
+        end, room = moment.end(node), max(width - _digits(view.fold) - 54, 4)
         overtime = max(now - moment.time, 0) if moment.at_end and moment.going else 0
         whole = max(moment.elapsed + overtime, 1e-6)
         began = Moment(view.fold, node.start.seq).elapsed
@@ -184,7 +197,8 @@ class Waterfall(_Effects):
         title = "model" if node.kind == "llm" else text.line(name(node), 60)
         return [
             *self.lead(view, node, now),
-            *fit([(title, "name")], 13),
+            *fit([(title, "name")], 14),
+            (" ", "plain"),
             *fit([("·" * start, "faint"), (bar, tone)], room),
             (f" {_took(moment, node, now):>5}", "muted"),
             *fit(spent, 19),

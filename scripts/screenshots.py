@@ -1,0 +1,109 @@
+"""Makes `screenshots/` by running the examples in the workbench, with their scripted models."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from textual.pilot import Pilot
+
+from amphitui.project.options import Options
+from amphitui.workbench import themes
+from amphitui.workbench.app import Workbench
+
+ROOT = Path(__file__).parents[1]
+
+
+class Camera:
+    def __init__(self, pilot: Pilot[None], folder: Path) -> None:
+        self._pilot = pilot
+        self._folder = folder
+
+    async def until(self, text: str, keys: str = "") -> None:
+        """Press the keys, then wait for the text."""
+        await self._pilot.press(*keys.split())
+        async with asyncio.timeout(60):
+            while text.replace(" ", "&#160;") not in self._pilot.app.export_screenshot():
+                await asyncio.sleep(0.1)
+
+    async def save(self, name: str) -> None:
+        self._pilot.app.clear_notifications()
+        await self._pilot.pause(0.3)
+        picture = self._pilot.app.export_screenshot(title="amphitui", simplify=True)
+        if self._folder.name in picture:
+            raise SystemExit(f"{name}.svg would show a path of this machine.")
+        (ROOT / "screenshots" / f"{name}.svg").write_text(picture, "utf-8")
+
+    async def resize(self, width: int, height: int) -> None:
+        await self._pilot.resize_terminal(width, height)
+
+    def light(self) -> None:
+        self._pilot.app.theme = themes.LIGHT.name
+
+
+@contextlib.asynccontextmanager
+async def workbench(file: str | None, task: str | None = None) -> AsyncIterator[Camera]:
+    app = Workbench(Options(input=task), file=file)
+    app.theme = themes.DARK.name
+    async with app.run_test(size=(120, 36)) as pilot:
+        yield Camera(pilot, Path.cwd())
+
+
+async def invoices() -> None:
+    async with workbench("invoices.py") as camera:
+        await camera.until("new line")
+        await camera.until("Compared with", "escape m j j j j j j i y e s")
+        await camera.save("recovery")
+        await camera.until("ANSWERED", "enter")
+        await camera.resize(80, 24)
+        await camera.until("LOOKING BACK", "G [ [ [ , , , , , , , ,")
+        await camera.save("replay")
+        await camera.resize(120, 36)
+        await camera.until("Fork at", "G g j f")
+        await camera.until("Fork with", "e")
+        await camera.until("new line", "f7 0 . 9 5 enter")
+        await camera.until("ANSWERED", "y e s enter")
+        await camera.until("just now", "d")
+        await camera.until("The runs part", "enter")
+        await camera.save("diff")
+        await camera.until("ANSWERED", "escape")
+        camera.light()
+        await camera.until("system", "G g m j j j j j 4 v")
+        await camera.save("waterfall")
+
+
+async def coder() -> None:
+    async with workbench("coder.py", "Print a table of squares") as camera:
+        await camera.until("decide")
+        await camera.until("always", "ctrl+o")
+        await camera.save("approval")
+
+
+async def freeze() -> None:
+    async with workbench("assistant.py") as camera:
+        await camera.until("freeze into")
+        await camera.until("Freeze into", "F")
+        await camera.save("freeze")
+
+
+async def start() -> None:
+    async with workbench(None) as camera:
+        await camera.until("just now")
+        await camera.save("start")
+
+
+async def main() -> None:
+    for name in "AMPHITUI_MODEL", "OPENAI_MODEL", "NO_COLOR":
+        os.environ.pop(name, None)
+    (ROOT / "screenshots").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        shutil.copytree(ROOT / "agents", folder, dirs_exist_ok=True)
+        for scene in invoices, coder, freeze, start:
+            await scene()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,125 @@
+"""Each state of the screen, at both sizes. `pytest --snapshot-update` records them anew."""
+
+import itertools
+import os
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from amphitui import TokenUsage
+from amphitui.project.discover import Found
+from amphitui.project.options import Options
+from amphitui.workbench.app import Workbench
+from amphitui.workbench.bench import Bench
+from tests.workbench.kit import NARROW, WIDE, Person, edit, shop, thinker, workflow
+
+
+@pytest.fixture(autouse=True)
+def fixed(monkeypatch):
+    """Time moves on only with each event, runs are numbered, and every reply costs the same."""
+    clock, runs = SimpleNamespace(now=1_800_000_000.0), itertools.count(1)
+
+    def tick():
+        clock.now += 0.03125
+        return clock.now
+
+    ticking = SimpleNamespace(**vars(time) | {"time": tick})
+    monkeypatch.setattr("amphitui.effects.recorder.time", ticking)
+    monkeypatch.setattr("amphitui.travel.fork.time", ticking)
+    naming = SimpleNamespace(strftime=lambda format: f"20270115-08000{next(runs)}")
+    monkeypatch.setattr("amphitui.trace.store.time", naming)
+    monkeypatch.setattr("amphitui.trace.store.os", SimpleNamespace(**vars(os) | {"urandom": bytes}))
+    monkeypatch.setattr(Bench, "now", lambda bench: clock.now)
+    usage = TokenUsage(
+        model="scripted", prompt_tokens=200, completion_tokens=20, total_tokens=220, cost=0
+    )
+    monkeypatch.setattr("amphitui.model.scripted._estimate", lambda *request: usage)
+    example = Found(Path("example.py"), ["Example"], "Shows the way.")
+    monkeypatch.setattr("amphitui.project.discover.examples", lambda: [example])
+
+
+def after(*steps):
+    """Finish the shop's run, then take turns at pressing keys and waiting for a text."""
+
+    async def play(you):
+        await you.finish_shop()
+        for keys, text in zip(steps[::2], steps[1::2], strict=True):
+            await you.press(*keys.split())
+            await you.sees(text)
+
+    return shop, play
+
+
+def at(file, text, *keys, then=""):
+    async def play(you):
+        await you.sees(text)
+        await you.press(*keys)
+        await you.sees(then)
+
+    return file, play
+
+
+def noting():
+    return thinker("tool_call('note', text='hello there'), 'Done.'")
+
+
+def editing():
+    Path("plan.txt").write_text("tea\ncake\nmilk\n")
+    step = "yield ActionCall('edit_file', file_path=os.path.abspath('plan.txt'), old_string='cake', new_string='scones')"  # noqa: E501
+    return workflow(step, "Tools.tool(edit_file_tool, approval=True)")
+
+
+async def break_the_file(you):
+    await you.finish_shop()
+    edit("shop.py", "class Till(Context):", "class Till(Context)")
+    await you.until(lambda: os.utime("shop.py") or "SyntaxError" in you.screen)
+
+
+STATES = {
+    "question": at(shop, "enter send"),
+    "approval": at(editing, "^o decide", "ctrl+o", then="a always"),
+    "failed": at(lambda: workflow("yield ActionCall('add', a=1, b=2)\nyield [][0]"), "FAILED"),
+    "stopped": at(shop, "enter send", "ctrl+c", then="c resume"),
+    "answered": after(),
+    "light": after("T", "ANSWERED"),
+    "replay": after("[ [ , , , , ,", "LOOKING BACK"),
+    "request": at(noting, "ANSWERED", "z", "2", "v", then="Do the task."),
+    "source": after("g 2 v v", "as it was for this run"),
+    "context": after("2 v v v", "OTA context"),
+    "waterfall": after("4", "tools "),
+    "filter": after("& c a k e s enter", "only cakes"),
+    "breakpoints": after("b", "Pause when", "enter", "● "),
+    "edit": after("s", "Paused before", "ctrl+o e", "Its arguments"),
+    "input": after("R", "AMPHIFLOW   WORKFLOW"),
+    "fork": after("g f", "1 later write"),
+    "diff": after(
+        "k k f", "Fork at", "e", "Fork with", "m enter", "Adam owes", "d", "just now", "enter", "≈"
+    ),
+    "start": after("t", "just now"),
+    "help": after("?", "Keys"),
+    "broken-save": (shop, break_the_file),
+    "repair": after("P", "y apply it"),
+    "freeze": at(noting, "F freeze", "F", then="Freeze into"),
+}
+BOTH = "question", "approval", "failed", "answered", "replay", "start", "diff"
+CASES = [(state, WIDE) for state in STATES if state in BOTH or state == "light"]
+CASES += [(state, NARROW) for state in STATES if state != "light"]
+
+
+@pytest.mark.parametrize(("state", "size"), CASES, ids=[f"{s}-{size[0]}" for s, size in CASES])
+def test_screen(snap_compare, state, size, home):
+    write, play = STATES[state]
+
+    async def reach(pilot):
+        you = Person(pilot)
+        await play(you)
+        you.app.clear_notifications()
+        for _ in range(2):  # a pane that has just changed size has its titles drawn a frame later
+            you.app.main.draw()
+            await pilot.pause()
+        assert home.name not in you.screen
+        you.app.screen.refresh()  # reading a dialog's text has cached it without its backdrop
+
+    assert snap_compare(Workbench(Options(), file=write()), terminal_size=size, run_before=reach)

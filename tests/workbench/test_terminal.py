@@ -1,0 +1,165 @@
+"""The installed command in a pseudo-terminal, beside user code that grabs for that terminal."""
+
+import contextlib
+import os
+import select
+import struct
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyte
+import pytest
+
+from amphitui.trace import store
+from tests.workbench.kit import shop, workflow
+
+fcntl, pty, termios = map(pytest.importorskip, ("fcntl", "pty", "termios"))
+
+QUIT = "\x11"
+# Makes the pseudo-terminal the controlling one, so that /dev/tty would reach the keyboard.
+LOGIN = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
+
+
+class Terminal:
+    def __init__(self, *arguments, **environment):
+        self._fd, self._child = pty.openpty()
+        fcntl.ioctl(self._child, termios.TIOCSWINSZ, struct.pack("4H", 36, 120, 0, 0))
+        self.modes = termios.tcgetattr(self._child)
+        self.display = pyte.Screen(120, 36)
+        self.raw = b""
+        self._stream = pyte.ByteStream(self.display)
+        inherited = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES", "VISUAL")}
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", LOGIN, Path(sys.executable).with_name("amphitui"), *arguments],
+            stdin=self._child,
+            env=inherited
+            | {"TERM": "xterm-256color", "XDG_CONFIG_HOME": os.getcwd()}
+            | environment,
+        )
+
+    @property
+    def screen(self):
+        return "\n".join(self.display.display)
+
+    def until(self, holds):
+        deadline = time.monotonic() + 60
+        while self._read() or not holds():
+            assert time.monotonic() < deadline, self.screen
+
+    def sees(self, *texts):
+        deadline = time.monotonic() + 60
+        while not all(text in self.screen for text in texts):
+            assert time.monotonic() < deadline, self.screen
+            self._read()
+
+    def type(self, keys):
+        os.write(self._fd, keys.encode())
+
+    def left(self):
+        """Wait for the end; check that the terminal is as it was, and give the exit status."""
+        self.until(lambda: self.process.poll() is not None)
+        self.until(lambda: True)
+        assert termios.tcgetattr(self._fd) == self.modes
+        assert self.raw.rfind(b"\x1b[?1049l") > self.raw.rfind(b"\x1b[?1049h")
+        return self.process.returncode
+
+    @property
+    def farewell(self):
+        return self.raw.rpartition(b"\x1b[?1049l")[2].decode()
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._fd)
+        os.close(self._child)
+
+    def _read(self):
+        if not select.select([self._fd], [], [], 0.02)[0]:
+            return False
+        self.raw += (data := os.read(self._fd, 2**16))
+        self._stream.feed(data)
+        return True
+
+
+@pytest.fixture
+def terminal():
+    with contextlib.ExitStack() as stack:
+        yield lambda *a, **k: stack.enter_context(contextlib.closing(Terminal(*a, **k)))
+
+
+def gone(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True)
+    return state.stdout.strip()[:1] in ("", "Z")
+
+
+def test_a_run_its_editor_and_its_replay(terminal):
+    editor = Path("editor").absolute()
+    editor.write_text('#!/bin/sh\ntest -t 0 && test -t 1 && echo "$@" > edited\n')
+    editor.chmod(0o755)
+    live = terminal(shop(), EDITOR=str(editor))
+    live.sees("AGENT recovery", "Whose basket is it?", "enter send")
+    live.until(lambda: live.display.title == "● waiting for you · shop.py · amphitui")
+    assert b"amphitui\x07\x07" in live.raw  # the title, then the bell
+    live.type("Ada\r")
+    live.sees("ANSWERED")
+    live.type("go")
+    live.until(lambda: live.raw.count(b"\x1b[?1049h") == 2)
+    assert Path("edited").read_text() == f"+33 {Path('shop.py').absolute()}\n"
+    live.type(QUIT)
+    assert live.left() == 0
+    assert "Ada owes 6.5" in live.farewell and store.find("last").parent.name in live.farewell
+
+    replay = terminal("replay", "last", NO_COLOR="1")
+    replay.sees("REPLAY", "Ada owes 6.5", "↻ price", "✗ price failed")
+    replay.type(QUIT)
+    assert replay.left() == 0
+
+
+def test_tools_reach_neither_the_screen_nor_the_keyboard_and_do_not_outlive_it(terminal):
+    tools = """
+    @Tools.tool
+    def grab() -> str:
+        os.write(1, b"\\x1b[2Jwritten raw\\n")
+        os.system("echo from a shell >&2; cat; read x </dev/tty")
+        print("past the proxy", file=sys.__stdout__)
+        return repr(os.read(0, 9))
+
+    @Tools.tool
+    def linger() -> None:
+        subprocess.run("echo $$ > pid; exec sleep 600", shell=True)
+    """
+    body = """
+    yield ActionCall("grab")
+    yield HumanCall(prompt="Still there?")
+    time.sleep(1)
+    yield HumanCall(prompt="And now?")
+    yield ActionCall("linger")
+    """
+    live = terminal(workflow(body, tools))
+    live.sees("print   written raw", "stderr  from a shell", "past the proxy", "b''", "enter send")
+    assert b"\x1b[2Jwritten" not in live.raw
+    live.type("every key\r")
+    live.sees("→ every key", "blocked the run and the screen", "time.sleep(1)", "And now?")
+    live.type("go\r")
+    live.until(lambda: Path("pid").exists() and Path("pid").read_text())
+    live.type(QUIT)
+    assert live.left() == 130
+    assert "amphitui resume" in live.farewell
+    live.until(lambda: gone(Path("pid").read_text().strip()))
+
+
+def test_it_quits_while_user_code_blocks_the_loop(terminal):
+    live = terminal(workflow("Path('began').touch()\ntime.sleep(600)\nyield"))
+    live.until(Path("began").exists)
+    live.type(QUIT)
+    assert live.left() == 130
+    assert store.summarise(store.find("last")).status == "stopped"
+
+
+def test_a_file_that_cannot_be_loaded_gives_a_short_message(terminal):
+    Path("bad.py").write_text("def broken(:\n")
+    live = terminal("bad.py")
+    assert live.left() == 2
+    assert "bad.py:1: SyntaxError" in live.farewell and "Traceback" not in live.farewell
