@@ -16,9 +16,8 @@ from amphitui.rewrite.statements import Line, Statement, guard, let
 from amphitui.rewrite.told import Told, Want
 
 MORE = re.compile(r"(^|_)next|more|cursor|continuation|truncated", re.I)
-_VERBS = words.GRAMMAR | set(
-    ["fetch", "find", "http", "list", "load", "lookup", "query", "read", "search", "show"]
-)
+_NO_NOUNS = {"api", "call", "fetch", "find", "http", "list", "load", "lookup", "query", "read"}
+_NO_NOUNS |= {"request", "search", "show", "url", *words.GRAMMAR}
 
 
 def filled(deed: Deed, told: Told) -> dict[str, Any]:
@@ -136,7 +135,7 @@ def request(
     reply = Variable("reply", "result", "")
     line.code, line.target = f"yield {action(deed.tool, codes)}", reply.name
     about, hint = f"the result of {deed.tool}", hint or _hint(deeds)
-    hint += "_details" * any(variable.hint == hint for variable in scope.variables)
+    hint += "_details" * any(v.hint == hint and v.source == "item" for v in scope.variables)
     told = deed.arguments.get("command") or deed.tool
     listing = bool(words.stems(" ".join(str(told).split("&&")[-1].split()[:1])) & words.LISTING)
     lined = listing or deed.tool in ("read_file", "bash")
@@ -184,28 +183,19 @@ def _numbered(deed: Deed, results: list[str]) -> bool:
 
 
 def _hint(deeds: list[Deed]) -> str:
-    """Name a result after its tool, or else after what all the calls asked for."""
+    """Name a result after its file or its tool, or else after what all the calls asked for."""
     deed = deeds[0]
-    if named := {"read_file": "text", "bash": "output", "glob": "found", "grep": "found"}.get(
-        deed.tool
-    ):
-        path = {str(each.arguments.get("file_path", "")).rpartition("/")[2] for each in deeds}
-        return (
-            len(path) == 1
-            and parsed(deed.result) is None
-            and min(path).partition(".")[0]
-            and f"{min(path).partition('.')[0]}_{named}"
-        ) or named
-    if deed.changes:
-        return "result"
-    nouns = [
-        word for word in re.findall(r"[A-Za-z][a-z]*", deed.tool) if word.lower() not in _VERBS
-    ]
+    texts = [str(next(iter(each.arguments.values()), "")).partition("?")[0] for each in deeds]
+    if deed.tool == "read_file":
+        return "data" if texts[0].endswith(".json") else "text"
+    if deed.changes or deed.tool in ("bash", "glob", "grep"):
+        return {"bash": "output", "glob": "found", "grep": "found"}.get(deed.tool, "result")
+    nouns = [w for w in re.findall(r"[A-Za-z][a-z]*", deed.tool) if w.lower() not in _NO_NOUNS]
     if nouns:
         return "_".join(nouns)
-    texts = [str(next(iter(each.arguments.values()), "")).partition("?")[0] for each in deeds]
-    shared = [w for w in re.findall(r"[a-z]{3,}", texts[0]) if all(w in text for text in texts)]
-    if not shared or not re.search(rf"(^|/){shared[-1]}\b", texts[0]):
+    segments = re.findall(r"(?:^|/)([a-z]{3,})(?=/|$)", texts[0])
+    shared = [word for word in segments if all(word in text for text in texts)]
+    if not shared:
         return "data"
     return shared[-1] if texts[0].endswith(shared[-1]) else words.stem(shared[-1])
 

@@ -90,7 +90,9 @@ class Deriver:
             elif textual and all(map(words.is_number, term.values)):
                 other = term.then("str(_)")
             if other and all(map(same, other.values, values)):
-                equals.append(other)
+                equals += [other] * (
+                    not want.as_json or as_data(other.values) == list(other.values)
+                )
         best = choose(equals, want, self.told)
         whole = best and best.cost == 1 and best.code == f"{best.variable.name}.strip()"
         whole = whole or (best and best.code == best.variable.name)
@@ -105,7 +107,9 @@ class Deriver:
         entries, rest = [], list[Rest]()
         for key in values[0]:
             schema = want.schema.get("properties", {}).get(key, {})
-            found = self.derive([value[key] for value in values], Want(want.tool, str(key), schema))
+            found = self.derive(
+                [value[key] for value in values], replace(want, name=str(key), schema=schema)
+            )
             source = next(
                 (t for t in self.terms if not t.cost and t.values == (key,) * len(values)), None
             )
@@ -165,7 +169,7 @@ class Deriver:
 
     def _json(self, texts: Sequence[str], want: Want) -> Derived | None:
         values = [parsed(text) for text in texts]
-        found = self.derive(values, replace(want, schema={}))
+        found = self.derive(values, replace(want, schema={}, as_json=True))
         if found is None:
             return None
         code = self.hoist(found.code, "data") if self.hoist and len(found.code) > 30 else found.code

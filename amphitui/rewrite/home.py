@@ -36,7 +36,8 @@ class Home:
             after += [f"sys.path.insert(0, str({folder}))"]
         if self._importable(output):
             statement = f"from {stem} import {', '.join(sorted(names))}"
-            return (imports, [*after, f"{statement}  # noqa: E402"]) if after else ([statement], [])
+            statement += "  # noqa: E402" * ("bridgic" in self.text)
+            return (imports, [*after, statement]) if after else ([statement], [])
         imports += ["import importlib.util", "import sys", "from pathlib import Path"]
         module = f"explored_{self.agent}"
         after += [

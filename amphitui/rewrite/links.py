@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import get_args
 
 from amphitui.rewrite import words
+from amphitui.rewrite.deeds import as_data
 from amphitui.rewrite.scope import Source, Term
 from amphitui.rewrite.told import Told, Want
 
@@ -15,7 +16,7 @@ def choose(equals: list[Term], want: Want, told: Told, beside: str | None = None
     context = f"{want.name} {beside or ''}"
 
     def rank(term: Term) -> tuple[int, ...]:
-        source, own = term.variable.source, f"{term.hint} {' '.join(term.variable.near)}"
+        source, own = term.variable.source, _names(term)
         weak = words.is_weak(term.values[0]) and not term.varies
         trust = _TRUST[source] if source != "item" else _TRUST["answer"]
         first = (source != "counter", -words.akin(own, context) * weak, trust // 2, term.cost)
@@ -44,7 +45,7 @@ def _believable(term: Term, want: Want, told: Told, beside: str | None) -> bool:
         return True
     if source == "setting" and term.cost:
         return False
-    if words.is_weak(value):
+    if words.is_weak(as_data(value)):
         return _despite_being_short(term, want, told, beside)
     if (source == "task" and not term.cost) or not words.is_plain(str(value).lower()):
         return True
@@ -61,7 +62,7 @@ def _believable(term: Term, want: Want, told: Told, beside: str | None) -> bool:
 
 def _despite_being_short(term: Term, want: Want, told: Told, beside: str | None) -> bool:
     """A value such as 1 or "yes" is linked only if the names around it agree too."""
-    variable, value = term.variable, term.values[0]
+    variable, value = term.variable, as_data(term.values[0])
     if value in (None, "") or isinstance(value, list | dict):
         return beside is None and words.stems(term.hint) == words.stems(want.name)
     if term.cost == 2 or _is_spoken(value, beside):
@@ -69,9 +70,7 @@ def _despite_being_short(term: Term, want: Want, told: Told, beside: str | None)
     context = f"{want.name} {beside or ''}"
     # An id is named after its thing, which the tool's name may give.
     context += f" {want.tool}" * (want.is_a(words.IDS) or beside is not None)
-    own = f"{term.hint} {' '.join(variable.near)}"
-    own += f" {variable.hint}" * ("id" in words.stems(term.hint))
-    if words.akin(own, context):
+    if words.akin(_names(term), context):
         return True
     if variable.source not in ("task", "answer") and term.code != variable.name:
         return False
@@ -79,6 +78,15 @@ def _despite_being_short(term: Term, want: Want, told: Told, beside: str | None)
     is_knob = words.stems(context) & words.KNOBS and str(value) in ("0", "1")
     contested = variable in told.contested or (variable.source == "result" and value in (0, 1))
     return not (is_default or is_knob or contested or isinstance(value, bool))
+
+
+def _names(term: Term) -> str:
+    """Give the words that say what a value is."""
+    if any(term.variable.near):
+        return " ".join(
+            term.variable.near
+        )  # its hint was taken from an argument, so is no evidence
+    return term.hint + f" {term.variable.hint}" * ("id" in words.stems(term.hint))
 
 
 def _is_file(want: Want) -> bool:

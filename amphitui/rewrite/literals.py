@@ -79,7 +79,9 @@ def _to_address(rest: Rest, text: str, known: str, told: Told, unread: bool) -> 
     pieces = re.findall(r"""[^\s/\\=?&|;'"<>*]+""", text)[is_program:]
     pieces = [each for each in pieces if not words.holds(known.lower(), each.lower())]
     data = _data(rest.scope)
-    if any(each.lower() in data and not words.is_weak(each) for each in pieces):
+    # Around a value of the run's own, plain words are a route that the agent has looked up.
+    particular = [each for each in pieces if not (rest.holes and words.is_plain(each))]
+    if any(each.lower() in data and not words.is_weak(each) for each in particular):
         return "the model picked a part of it from the data"
     numbers = _LOOSE_NUMBER.findall(_KNOB.sub("", text)) + _PLACE.findall(text)
     if any(not words.holds(known, each) for each in numbers):

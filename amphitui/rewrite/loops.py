@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from amphitui.rewrite import conditions, judgement, views
+from amphitui.rewrite import calls, conditions, judgement, views, words
 from amphitui.rewrite.conditions import Condition, negated
 from amphitui.rewrite.draft import Draft, Step, Stop
 from amphitui.rewrite.results import Part
@@ -12,6 +12,7 @@ from amphitui.rewrite.scope import Scope, Table, Variable, substitute
 from amphitui.rewrite.statements import Block, Line, Statement, guard, judges, let, needed
 from amphitui.rewrite.turns import Turns, turns
 
+_SYNTAX = {"api", "select", "v"}
 _ORDERED = re.compile(r"\b(in (\w+ )?order|order of|first|priority|sorted|alphabetical\w*)\b", re.I)
 
 
@@ -93,6 +94,8 @@ def _one_or_each(draft: Draft, scope: Scope, passage: Passage) -> Step | None:
     sent = (name for case in passage.inner.cases for deed in case.deeds for name in deed.arguments)
     several = told.means_several(" ".join([table.hint, passage.tool, *sent]))
     one = all(len(own.by_row) == 1 for own in passage.turns)
+    if one and not _needs_the_row(draft, scope, passage):
+        return None
     if table.kind == "text":
         # Any text has lines. They are a list only if all of them, or a named sort, are used alike.
         kinds = {case.deeds[0].kind for case in passage.inner.cases if case.deeds}
@@ -103,6 +106,22 @@ def _one_or_each(draft: Draft, scope: Scope, passage: Passage) -> Step | None:
     if one and (step := _pick(draft, scope, passage, found, several)):
         return step
     return _each(draft, scope, passage)
+
+
+def _needs_the_row(draft: Draft, scope: Scope, passage: Passage) -> bool:
+    """Tell whether a call was made from a row, and does not merely have a word of it."""
+    inner = passage.inner.where(passage.flags)
+    if len({calls.signature(deed, draft.told) for deed in inner.heads}) > 1:
+        return True
+    trial = replace(draft, consumed=set())
+    calls.Arguments(trial, inner, inner.heads, {})
+    if not any(variable.name in trial.consumed for variable in passage.table.variables):
+        return False
+    # A table or a route that the task names was only looked up in the list, not chosen from it.
+    deed, task = inner.heads[0], words.stems(draft.told.fixed) - words.GRAMMAR
+    sent = words.stems(str(list(deed.arguments.values())))
+    named = not deed.changes and sent & task and sent <= task | words.GRAMMAR | _SYNTAX
+    return not named or calls.Arguments(trial, scope, inner.heads, {}).judged
 
 
 def _pick(

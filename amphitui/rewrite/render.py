@@ -128,7 +128,10 @@ def module(
 def tidy(source: str, path: Path) -> str:
     """Sort the imports and format, by the ruff settings that apply where the file will be."""
     folder = next(each for each in path.parents if each.is_dir())
-    for command in (["check", "--select", "I", "--fix-only"], ["format"]):
+    for command in (
+        ["check", "--extend-select=I", "--fixable=I001,RUF100", "--fix-only"],
+        ["format"],
+    ):
         for settings in ([], ["--isolated"]):
             argv = [
                 sys.executable,

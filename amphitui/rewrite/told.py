@@ -15,6 +15,8 @@ class Want:
     tool: str
     name: str
     schema: dict[str, Any] = field(default_factory=dict)
+    as_json: bool = False
+    """Whether it goes into `json.dumps`, which takes no object of the user's."""
 
     def is_a(self, names: frozenset[str]) -> bool:
         return bool(words.stems(self.name) & names)

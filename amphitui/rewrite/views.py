@@ -93,7 +93,7 @@ def _within(term: Term, depth: int = 0) -> Iterator[Term]:
 def _forms(term: Term) -> Iterator[tuple[str, int, str]]:
     first = term.values[0]
     if _all(term, dict):
-        keys = (key for key in first if isinstance(key, str | int) and "⟦" not in str(key))
+        keys = (key for key in first if isinstance(key, str | int) and "⟦secret:" not in str(key))
         yield from ((f"_[{key!r}]", 0, str(key)) for key in islice(keys, MOST_FIELDS))
     elif _all(term, Instance):
         names = (name for name in vars(first) if name.isidentifier() and name[0] != "_")

@@ -17,7 +17,7 @@ from amphitui.rewrite.scope import Variable
 
 LONGEST_TASK = 20_000
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`|“([^”\n]+)”)(?!\w)""")
-_CHUNK = re.compile(r"⟦[^⟧]*⟧|[\w/~.@*](?:[\w/\\~.:@*+=&?%-]*[\w/*])?", re.ASCII)
+_CHUNK = re.compile(r"⟦secret:[^⟧]*⟧|[\w/~.@*](?:[\w/\\~.:@*+=&?%-]*[\w/*])?", re.ASCII)
 _PATH = re.compile(r"[~.]*/|\w:\\")
 _WIDE_CHUNK = re.compile(_CHUNK.pattern)
 
@@ -185,7 +185,7 @@ def _spans(text: str, shown: Demonstration, secrets: Collection[str]) -> list[Sp
     seen = {str(v).lower(): key for deed in deeds for key, v in leaves(deed.result) if key}
     spans: list[Span] = []
     for start, end, quoted in _stretches(text, [*secrets, *(each.value for each in sent)]):
-        free = not any(span.start < end and start < span.end for span in spans)
+        free = not any(span.start <= end and start <= span.end for span in spans)
         if free and (span := _as_part(text, start, end, quoted, list(sent), seen)):
             spans.append(span)
     spans = _with_lists(text, sorted(spans, key=lambda span: span.start))
@@ -246,9 +246,12 @@ def _as_part(
         shape = "phrase" if plain and re.match(r"\s*\w", text[end:]) else ""
     near = " ".join([*before.split()[-2:], *text[end:].split()[:1]])
     related = [each for each in uses if words.akin(near, f"{each.parameter} {each.tool}")]
-    hint = _hint(part, before, next((e.parameter for e in related + equal if e in equal), ""), key)
-    use = f"{uses[0].tool} {uses[0].parameter}" if uses else ""
     contested = len(part) == 1 and len({each.parameter for each in uses}) > 1
+    likely = related if contested else related + equal
+    routes = (re.search(rf"([a-z]{{3,}})/{re.escape(part)}", each.value) for each in uses)
+    key = next((words.stem(route[1]) for route in routes if route), key)
+    hint = _hint(part, before, next((e.parameter for e in likely if e in equal), ""), key)
+    use = f"{uses[0].tool} {uses[0].parameter}" if uses else ""
     return Span(start, end, "text" if quoted else shape, hint, use, contested)
 
 

@@ -1,0 +1,57 @@
+"""The example's walk through the real commands, and the benchmark's claim."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_explore_freeze_recover_repair(tmp_path):
+    shutil.copytree(ROOT / "agents", tmp_path / "agents")
+    offline = {k: v for k, v in os.environ.items() if not k.startswith(("OPENAI", "AMPHITUI"))}
+
+    def amphitui(*arguments, status=0):
+        done = subprocess.run(
+            [sys.executable, "-m", "amphitui", *arguments],
+            cwd=tmp_path,
+            env=offline,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
+    frozen = tmp_path / "frozen.py"
+    amphitui("run", "agents/reminders.py")
+    assert "needs no model" in amphitui("freeze", "last", "-o", "frozen.py")
+    assert "--force" in amphitui("freeze", "last", "-o", "frozen.py", status=2)
+    lisbon = amphitui("run", "frozen.py", "--input", "Chase the overdue invoices of Lisbon")
+    assert ", 0 tokens" in lisbon
+    assert re.findall(r"L-\d+", (tmp_path / "out/outbox.txt").read_text("utf-8")) == [
+        "L-208",
+        "L-209",
+        "L-211",
+    ]
+    (tmp_path / "upgraded").touch()
+    assert "1 recovery" in amphitui("run", "frozen.py")
+    before = frozen.read_text()
+    assert "Nothing was written" in amphitui("repair", "last")
+    assert frozen.read_text() == before
+    amphitui("repair", "last", "--apply")
+    assert frozen.read_text() == before.replace("/v1/", "/v2/")
+    assert "changed since the run" in amphitui("repair", "last", "--apply", status=2)
+    assert ", 0 tokens" in amphitui("run", "frozen.py")
+
+
+def test_with_repairs_each_change_in_the_world_is_paid_for_once():
+    command = [sys.executable, str(ROOT / "benchmarks/pattern.py"), "9"]
+    rows = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    right, calls = zip(*(row.split(" | ")[1:3] for row in rows[2:]), strict=True)
+    assert right == ("9 of 9", "3 of 9", "9 of 9", "9 of 9")
+    _, explored, mended, repaired = map(int, calls)
+    assert (repaired - explored, mended - explored) == (3 + 3, 6 * 3 + 3 * 3)
