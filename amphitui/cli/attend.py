@@ -13,7 +13,6 @@ from typing import Any, TextIO
 
 from amphitui.cli import common
 from amphitui.cli.common import complain, tell
-from amphitui.compat import install
 from amphitui.effects.console import Console
 from amphitui.effects.failures import error_text
 from amphitui.effects.halts import Diverged, Halt, JournalFailed, Unreplayable, Waiting
@@ -42,7 +41,6 @@ _HALTS: list[tuple[type[BaseException], str, int]] = [
 @contextlib.contextmanager
 def user_code() -> Iterator[TextIO]:
     """Make ready to load an agent file; give the real stdout, which nothing else can reach."""
-    install()
     sys.stdout.flush()
     kept = os.dup(1)
     os.dup2(2, 1)
@@ -136,11 +134,13 @@ class Attendant:
             run += f" --workdir {shlex.quote(os.fspath(self._options.workdir))}"
         if not os.path.isdir(moment.fold.started.folder) and moment.fold.started.forked_from:
             return text
+        flags = {"--model": self._options.model, "--base-url": self._options.base_url}
+        again = run + "".join(f" {flag} {shlex.quote(v)}" for flag, v in flags.items() if v)
         advice = {
             "failed": f"To look into it: amphitui replay {run}",
-            "diverged": f"To go live from there, as a new run: amphitui fork {run}",
+            "diverged": f"To go live from there, as a new run: amphitui fork {again}",
         }
-        return f"{text}\n{advice.get(status, f'To go on: amphitui resume {run}')}"
+        return f"{text}\n{advice.get(status, f'To go on: amphitui resume {again}')}"
 
 
 def _stdin() -> TextIO:

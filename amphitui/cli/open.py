@@ -25,10 +25,8 @@ def workbench(file: str | None, options: "Options") -> int:
         split_target(file)
     need_terminal(f"amphitui run {shlex.quote(file or 'FILE')}")
 
-    from amphitui.compat import install
     from amphitui.workbench.main import open_workbench
 
-    install()
     return open_workbench(options, file=file)
 
 

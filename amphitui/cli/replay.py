@@ -19,13 +19,11 @@ def replay(run: str, as_text: bool, workdir: str) -> int:
 
     path = store.find(run, workdir)
     if not as_text:
-        from amphitui.compat import install
         from amphitui.project.options import Options
 
         need_terminal(f"amphitui replay {shlex.quote(run)} --print")
         from amphitui.workbench.main import open_workbench
 
-        install()
         return open_workbench(Options(workdir=workdir), replay=path)
 
     from amphitui.compat.trace_json import open_run

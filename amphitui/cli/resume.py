@@ -38,7 +38,7 @@ def resume(
         ]
         if any(given not in (None, was) for given, was in fixed):
             raise click.UsageError(
-                "A resumed run keeps its input, mode and limit. To change one, fork it."
+                "A resumed run keeps its input, mode and limit. To change one, start a new run."
             )
         tell("\n".join(filter(None, [f"Resuming {heading(saved.fold)}", saved.fold.notice])))
         return attendant.attend(

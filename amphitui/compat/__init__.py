@@ -1,5 +1,5 @@
 """All that exists only for the users of bridgic-amphibious 0.2."""
 
-from amphitui.compat.imports import install
+from amphitui.project.aliases import install
 
 __all__ = ["install"]

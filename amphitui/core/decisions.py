@@ -1,5 +1,6 @@
 """The shapes that `thinking` may return, brought to one: a `ThinkResult`."""
 
+import dataclasses
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -43,10 +44,27 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     try:
-        data = to_jsonable_python(value, fallback=str)
+        data = to_jsonable_python(_ordered(value), fallback=str)
         return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
     except (ValueError, TypeError, RecursionError):
         return str(value)
+
+
+def _ordered(value: Any) -> Any:
+    """Sort the sets in a value. Their order differs in each process, and a prompt must not."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, dict):
+        return {key: _ordered(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_ordered(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_ordered, value), key=repr)
+    if isinstance(value, BaseModel):
+        return _ordered(value.model_dump())
+    if dataclasses.is_dataclass(type(value)):
+        return {f.name: _ordered(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    return value
 
 
 def _fields(call: Any, taken: set[str]) -> dict[str, Any]:

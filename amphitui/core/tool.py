@@ -1,19 +1,24 @@
 """Tools. However one is called, its arguments are checked and the call is an effect."""
 
+import asyncio
 import copy
 import difflib
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from types import SimpleNamespace
+from contextvars import ContextVar
 from typing import Any, Self, TypedDict, Unpack, get_args
 
 from amphitui.core.signature import BadArguments, Signature, coerce, convert
 from amphitui.effects.failures import Exited
 from amphitui.effects.perform import Effect, perform
+from amphitui.effects.span import active_span
 from amphitui.effects.tasks import off_the_loop, within
 from amphitui.model.messages import Tool
 from amphitui.trace.events import Access
+
+_unguarded = ContextVar("unguarded", default=False)
+"""Set while a worker is made for a call that is already an effect."""
 
 
 class Policy(TypedDict, total=False):
@@ -47,6 +52,11 @@ class ToolSpec:
         self._tool_description = tool_description
         self._tool_parameters = tool_parameters
         self._adopt(policy)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if own := vars(cls).get("create_worker"):
+            cls.create_worker = _guarded(own)  # type: ignore[method-assign,assignment]
 
     @property
     def tool_name(self) -> str:
@@ -91,14 +101,17 @@ class ToolSpec:
 
     def run(self, arguments: dict[str, Any]) -> Awaitable[Any]:
         """Do the work, with arguments that `bind` has passed."""
-        work: Awaitable[Any] = self.create_worker().arun(**arguments)
-        return work
+        raise NotImplementedError(f"{type(self).__name__} must override run().")
 
     def create_worker(self) -> Any:
         """Give an object whose `await arun(**arguments)` calls the tool."""
-        if type(self).run is ToolSpec.run:
-            raise NotImplementedError(f"{type(self).__name__} must override run().")
-        return _worker(self.call)
+        return _Worker(self.run if _unguarded.get() else functools.partial(ToolSpec.call, self))
+
+    def _work(self, arguments: dict[str, Any]) -> Awaitable[Any]:
+        if type(self).create_worker is ToolSpec.create_worker:
+            return self.run(arguments)
+        work: Awaitable[Any] = _own_worker(self).arun(**arguments)
+        return work
 
     def _adopt(self, policy: Policy) -> None:
         if unknown := policy.keys() - Policy.__annotations__.keys():
@@ -166,16 +179,6 @@ class FunctionToolSpec(ToolSpec):
         return self.signature.bind(arguments)
 
     def run(self, arguments: dict[str, Any]) -> Awaitable[Any]:
-        return super().run(arguments) if self._has_own_worker() else self._invoke(arguments)
-
-    def create_worker(self) -> Any:
-        # Inside a subclass's worker, the call is already an effect.
-        return _worker(self._invoke if self._has_own_worker() else self.call)
-
-    def _has_own_worker(self) -> bool:
-        return type(self).create_worker is not FunctionToolSpec.create_worker
-
-    def _invoke(self, arguments: dict[str, Any]) -> Awaitable[Any]:
         leading = []
         if self.signature.positional:
             arguments = dict(arguments)
@@ -186,11 +189,41 @@ class FunctionToolSpec(ToolSpec):
         return work
 
 
-def _worker(call: Callable[[dict[str, Any]], Awaitable[Any]]) -> Any:
-    async def arun(**arguments: Any) -> Any:
-        return await call(arguments)
+class _Worker:
+    def __init__(self, call: Callable[[dict[str, Any]], Awaitable[Any]], own: Any = None) -> None:
+        self._call = call
+        self._own = own
 
-    return SimpleNamespace(arun=arun)
+    async def arun(self, /, **arguments: Any) -> Any:
+        return await self._call(arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("_own"), name)
+
+
+def _guarded(create: Callable[[ToolSpec], Any]) -> Callable[[ToolSpec], Any]:
+    """Make a subclass's worker an effect too, for code that runs a worker by itself."""
+
+    @functools.wraps(create)
+    def create_worker(spec: ToolSpec) -> Any:
+        if _unguarded.get() or active_span() is None:
+            return create(spec)
+        return _Worker(functools.partial(ToolSpec.call, spec), _own_worker(spec))
+
+    return create_worker
+
+
+def _own_worker(spec: ToolSpec) -> Any:
+    token = _unguarded.set(True)
+    try:
+        return spec.create_worker()
+    finally:
+        _unguarded.reset(token)
+
+
+def access_of(spec: ToolSpec) -> Access:
+    """A subclass written for the original may have an `access` that means something else."""
+    return spec.access if spec.access in ("read", "local") else "write"
 
 
 class _Call(Effect):
@@ -198,7 +231,7 @@ class _Call(Effect):
 
     def __init__(self, spec: ToolSpec, arguments: Mapping[str, Any]) -> None:
         self.name = spec.tool_name
-        self.access = spec.access
+        self.access = access_of(spec)
         self.approval = spec.approval
         self._spec = spec
         self._arguments = arguments
@@ -218,9 +251,13 @@ class _Call(Effect):
 
     async def _run(self) -> Any:
         try:
-            return await self._spec.run(self._bound)
+            return await self._spec._work(self._bound)
         except SystemExit as exit:
             raise Exited(exit) from exit
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) is None or task.cancelling():
+                raise
+            raise RuntimeError("something that it was waiting for was cancelled") from error
 
     def edit(self, arguments: dict[str, Any]) -> Effect:
         return _Call(self._spec, arguments)
@@ -264,7 +301,7 @@ def find_tool(tools: Sequence[ToolSpec], name: str) -> ToolSpec | None:
 
 def call_tool(tools: Sequence[ToolSpec], name: str, arguments: Mapping[str, Any]) -> Awaitable[Any]:
     if (spec := find_tool(tools, name)) is not None:
-        return spec.call(arguments)
+        return ToolSpec.call(spec, arguments)
     names = [spec.tool_name for spec in tools]
     close = difflib.get_close_matches(name, names, 1)
     hint = f"Did you mean {close[0]}?" if close else f"The tools are: {', '.join(names) or 'none'}."

@@ -1,11 +1,14 @@
 """Exceptions as a journal keeps them, and as they come back from one."""
 
 import builtins
+import contextlib
 import os
+import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, cast
 
 from amphitui.trace.codec import FindClass, storable
 from amphitui.trace.events import Failure
@@ -66,9 +69,12 @@ def record(error: BaseException, tags: Tags) -> Failure:
 
     frames = user_frames(error)[-30:]
     builtin = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+    notes = tuple(kept(str(note)) for note in getattr(error, "__notes__", ()))
     return Failure(
         type=type(error).__name__,
-        text=kept("\n".join([error_text(error), *getattr(error, "__notes__", ())])),
+        text="\n".join([kept(error_text(error)), *notes]),
+        notes=notes,
+        module=type(error).__module__,
         builtin=builtin.__name__,
         traceback=kept("".join(traceback.format_list(frames))),
         source=kept(f"{frames[-1].filename}:{frames[-1].lineno}") if frames else "",
@@ -77,14 +83,15 @@ def record(error: BaseException, tags: Tags) -> Failure:
 
 def revive(failure: Failure, tags: Tags, find: FindClass) -> Exception:
     """Make an error with the recorded class name and text, which the same `except` catches."""
-    text = tags.fill(failure.text)
-    members = {"__init__": Exception.__init__, "__str__": lambda self: text}
+    text = tags.fill(failure.text.removesuffix("".join(f"\n{note}" for note in failure.notes)))
     name = failure.type if failure.type.isidentifier() else "Exception"
-    for base in (find(name), getattr(builtins, failure.builtin, None)):
+    members: dict[str, Any] = {"__init__": Exception.__init__, "__str__": lambda self: text}
+    if failure.notes:
+        members["__notes__"] = [tags.fill(note) for note in failure.notes]
+    # A module that is not loaded has no class that an `except` could name, so none is imported.
+    loaded = getattr(sys.modules.get(failure.module), "__dict__", {}).get(name)
+    for base in (loaded, find(name), getattr(builtins, failure.builtin, None)):
         if isinstance(base, type) and issubclass(base, Exception):
-            try:
-                error: Exception = type(name, (base,), members)(text)
-            except Exception:
-                continue  # some classes cannot be extended, or be made from a text alone
-            return error
-    return type(name, (Exception,), members)(text)  # type: ignore[no-any-return]
+            with contextlib.suppress(Exception):  # not every class can be made from a text alone
+                return cast(Exception, type(name, (base,), members)(text))
+    return cast(Exception, type(name, (Exception,), members)(text))

@@ -115,9 +115,12 @@ class Gate:
         if Breakpoint(*(("tool", name) if kind == "tool" else ("model",))) in self.breakpoints:
             self.paused = True
         # Approval comes first, so that carrying on from a breakpoint never gives one.
-        if (approval or (self.approve_writes and access == "write")) and name not in self.allowed:
+        if self.needs_approval(name, access, approval):
             return "approval"
         return "breakpoint" if self.paused else None
+
+    def needs_approval(self, name: str, access: Access, asks: bool) -> bool:
+        return (asks or (self.approve_writes and access == "write")) and name not in self.allowed
 
     def __call__(self, event: Event) -> None:
         """Listen for the breakpoints that are not calls; each holds the call that comes next."""

@@ -1,12 +1,15 @@
 """A model whose every call is an effect, whoever makes it and whatever the model is."""
 
 import asyncio
+import copy
 import json
 import threading
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from functools import partial
+from types import MethodType
 from typing import Any
 
+from amphitui.effects.failures import is_users
 from amphitui.effects.perform import Effect, perform
 from amphitui.effects.replay import Past
 from amphitui.effects.span import Span, active_span
@@ -47,9 +50,18 @@ class LlmProxy:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self.__wrapped__, name)
-        if name not in _WAYS:
-            return found
-        return partial(_WAYS[name], self.__wrapped__, name)
+        if name in _WAYS:
+            return partial(_WAYS[name], self.__wrapped__, name)
+        # A method that the user has added reaches the model through us, as its `self`.
+        added = isinstance(found, MethodType) and found.__self__ is self.__wrapped__
+        code = added and getattr(found.__func__, "__code__", None)
+        return MethodType(found.__func__, self) if code and is_users(code.co_filename) else found
+
+    def __copy__(self) -> "LlmProxy":
+        return LlmProxy(copy.copy(self.__wrapped__))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "LlmProxy":
+        return LlmProxy(copy.deepcopy(self.__wrapped__, memo))
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self.__wrapped__, name, value)
@@ -135,9 +147,7 @@ class _ModelCall(Effect, Watch):
         return [MessageChunk(delta=text)] if self.name == "stream" else ([], text)
 
     def stored(self, result: Any) -> Any:
-        if self.name == "stream" and all(isinstance(chunk, MessageChunk) for chunk in result):
-            return [MessageChunk(delta="".join(chunk.delta or "" for chunk in result))]
-        return result.model_copy(update={"raw": None}) if isinstance(result, Response) else result
+        return list(map(_storable, result)) if self.name == "stream" else _storable(result)
 
     def declared(self) -> Iterable[object]:
         return *_TYPES, getattr(self.arguments().get("constraint"), "model", None)
@@ -173,6 +183,13 @@ class _ModelCall(Effect, Watch):
                 tell()
             else:
                 self._span.session.loop.call_soon_threadsafe(tell)
+
+
+def _storable(reply: Any) -> Any:
+    """Leave out a `raw` that is an SDK's own object, which could not be replayed."""
+    if isinstance(reply, Response | MessageChunk) and not isinstance(reply.raw, dict | list | str):
+        return reply.model_copy(update={"raw": None})
+    return reply
 
 
 def _as_data(value: Any) -> Any:

@@ -71,9 +71,13 @@ class Effect:
 
 async def perform(effect: Effect) -> Any:
     parent = current_span.get(None)
-    if parent is None or parent.session.ended:
+    if parent is None:
         return await effect.execute()
     session = parent.session
+    if session.ended:
+        if (session.gate or Gate()).needs_approval(effect.name, effect.access, effect.approval):
+            raise Denied(f"{effect.name} needs approval, but its run has ended.")
+        return await effect.execute()
     if session.recorder is None:
         if not effect.approval:
             return await effect.execute()

@@ -85,6 +85,12 @@ class Recorder:
                 self._break(self.journal, error.strerror)
                 raise JournalFailed(self._broken) from error
 
+    def close(self) -> None:
+        """Fall silent. Code that outlives the run may still emit, and must not fail for it."""
+        if self.journal is not None:
+            self.journal.close()
+        self.journal, self.listeners, self._broken = None, [], ""
+
     def encode(self, value: object) -> Encoded:
         return codec.encode(value, self.tags)
 

@@ -1,6 +1,7 @@
 """Matches what the code does now with what a recording says it did.
 
-Spans are matched by their order in their parent. Effects are matched by their request's digest
+Spans are matched by their order in their parent, and inner runs by their input.
+ Effects are matched by their request's digest
 and its repeat count, because concurrent chains of calls interleave differently on replay.
 """
 
@@ -13,6 +14,7 @@ from amphitui.effects.classes import Classes
 from amphitui.effects.halts import Diverged, RecordingEnded, Unreplayable
 from amphitui.trace import codec
 from amphitui.trace.events import (
+    Decided,
     EffectKind,
     EffectStarted,
     Encoded,
@@ -46,7 +48,7 @@ class Replay:
                 raise Unreplayable(
                     f"Cannot replay {_where(node)}: {error}. Have it return plain data, a model "
                     f"or a dataclass, or declare it `local`; for now, fork at step {node.step}."
-                ) from None
+                ) from error
 
     def error(self, failure: Failure, node: Node) -> Exception:
         self.value(failure.text, node)  # settles any secret that the text names
@@ -62,6 +64,8 @@ class Replay:
     def recorded(self, node: Node) -> str:
         if isinstance(node.start, SpanOpened):
             title = span_title(node.start.kind, name(node), role(node))
+            if node.kind == "run":
+                return f"{title}\n{node.start.text}"
             return self.describe(title, self.fold.request(node.call) if node.call else None)
         return self.describe(f"{node.kind} {name(node)}", self.fold.request(node))
 
@@ -70,7 +74,7 @@ class Replay:
             raise Unreplayable(
                 f"Cannot replay {_where(node)}: it holds the secret {secret}, which is not known "
                 "now. Set it as it was, and try again."
-            ) from None
+            ) from LookupError(f"the secret {secret} is not known now")
 
 
 class Past:
@@ -80,6 +84,7 @@ class Past:
         self.replay = replay
         self.node = node
         self._spans = deque(c for c in node.children if isinstance(c.start, SpanOpened))
+        self._begun = False
         self._effects: dict[str, deque[Node]] = {}
         for child in node.children:
             if isinstance(child.start, EffectStarted):
@@ -95,31 +100,41 @@ class Past:
             return True
         return any(node.end for node in self._unclaimed())
 
-    def span(self, kind: SpanKind, label: str, its_role: str, source: str) -> "Past | None":
+    def span(self, kind: SpanKind, label: str, its_role: str, text: str, at: str) -> "Past | None":
         now = span_title(kind, label, its_role)
-        if not self._spans:
-            self._add(now, source)
-            return None
-        node = self._spans.popleft()
-        if span_title(node.kind, name(node), role(node)) != now:
-            raise self.diverged(node, now, source)
-        return Past(self.replay, node)
+        if kind == "run":  # inner runs may be started side by side, so their input tells them apart
+            same = (n for n in self._spans if (name(n), _text(n)) == (label, text))
+            if node := next(same, None):
+                self._spans.remove(node)
+                return self._claim(node)
+            if self._spans and (self.node.end or self.replay.checking or not self._begun):
+                raise self.diverged(self._spans[0], f"{now}\n{text}", at)
+        elif self._spans:
+            node = self._spans.popleft()
+            if span_title(node.kind, name(node), role(node)) != now:
+                raise self.diverged(node, now, at)
+            return self._claim(node)
+        self._add(now, at)
+        return None
 
     def effect(
         self, kind: EffectKind, title: str, digest: str, request: Encoded, source: str
     ) -> "Past | None":
         if same := self._effects.get(digest):
-            return Past(self.replay, same.popleft())
+            return self._claim(same.popleft())
         now = self.replay.describe(title, request)
-        others = [node for node in self._unclaimed() if node.kind == kind]
-        # Only a step's calls and a round's tool calls are made in a fixed order. Elsewhere, what
-        # is still unclaimed may belong to another chain that has yet to catch up.
+        left = self._unclaimed()
+        # A step's calls and a round's tool calls are made in a fixed order.
         ordered = self.node.kind == "step" or (self.node.kind, kind) == ("round", "tool")
-        finished = [node for node in others if node.end]
-        if finished and (self.replay.checking or self.node.end):
-            raise self.diverged(finished[0], now, source)
-        if others and ordered:
-            raise self.diverged(others[0], now, source)
+        stale = [node for node in left if node.kind == kind and (ordered or node.end)]
+        stale += [node for node in left if ordered and node.end]
+        # Elsewhere, what is unclaimed may belong to another chain that has yet to catch up;
+        # but not if this is the very first call, nor if the recording has moved on.
+        moved_on = self.node.end or self.node.noted(Decided) or self.replay.checking
+        if stale and (ordered or moved_on or not self._begun):
+            raise self.diverged(stale[0], now, source)
+        if self._spans and self._spans[0].kind != "run":
+            raise self.diverged(stale[0] if stale else self._spans[0], now, source)
         self._add(now, source)
         return None
 
@@ -157,6 +172,10 @@ class Past:
             step=node.step, source=source, recorded=recorded, now=now, seq=node.start.seq
         )
 
+    def _claim(self, node: Node) -> "Past":
+        self._begun = True
+        return Past(self.replay, node)
+
     def _unclaimed(self) -> list[Node]:
         nodes = (node for same in self._effects.values() for node in same)
         return sorted(nodes, key=lambda node: node.start.seq)
@@ -185,6 +204,10 @@ def may_have_run(call: Node) -> bool:
 def span_title(kind: str, label: str, its_role: str) -> str:
     # A think's role is its worker's class, which may be renamed without changing anything.
     return " ".join(filter(None, [kind, label or its_role]))
+
+
+def _text(node: Node) -> str:
+    return node.start.text if isinstance(node.start, SpanOpened) else ""
 
 
 def _where(node: Node) -> str:

@@ -149,21 +149,23 @@ class Span:
         limit: int = 0,
         text: object = "",
     ) -> "Span":
-        recorder, past = self.session.recorder, None
-        if self.past is not None and recorder is not None:
-            past = self.past.span(kind, recorder.text(label), role, show(place or self.place))
+        recorder = self.session.recorder
+        if recorder is None:
+            return self.child(kind, None, step, by, place)
+        label, text = recorder.text(label), recorder.text(str(text))
+        past = self.past and self.past.span(kind, label, role, text, show(place or self.place))
         span = self.child(kind, past, step, by, place)
-        if recorder is not None and past is None:
+        if past is None:
             recorder.emit(
                 SpanOpened,
                 span.id,
                 kind=kind,
-                label=recorder.text(label),
+                label=label,
                 role=role,
                 step=step,
                 number=number,
                 limit=limit,
-                text=recorder.text(str(text)),
+                text=text[:400] if role == "llm" else text,  # the call keeps it all, packed
                 source=recorder.place(*place) if place else "",
             )
         return span

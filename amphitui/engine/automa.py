@@ -7,6 +7,7 @@ import sys
 import time
 import typing
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -31,6 +32,9 @@ OTA = TypeVar("OTA", bound=OTAContext)
 S = TypeVar("S")
 Big = TypeVar("Big", bound=Context)
 
+_awaited: ContextVar[Run | None] = ContextVar("awaited", default=None)
+"""The run that this task last awaited, which an overlapping one must not hide from it."""
+
 _GENERATORS = "on_workflow", "on_agent", *rules.HOOKS
 
 
@@ -51,6 +55,8 @@ class AmphibiousAutoma(Generic[OTA, Big]):
     thread_pool: concurrent.futures.Executor | None = None
     _verbose = _verbose_hook = _has_verbose_worker = False
     _latest: Run | None = None
+    _file: Path | None = None
+    """The agent file that made this agent, which may have imported its class."""
 
     def __init__(
         self,
@@ -126,7 +132,12 @@ class AmphibiousAutoma(Generic[OTA, Big]):
         budget: Budget | None = None,
     ) -> str:
         """Run to the end, and give the answer as text; `final_value` has the value itself."""
-        overrides = self._overrides()
+        overrides, setup = self._overrides(), pending_setup.get()
+        if setup and setup.recording:
+            started = setup.recording.fold.started
+            mode, max_consecutive_fallbacks = started.mode, started.limit
+            context = context or _blank(self.context_class)
+            ota_context = ota_context or _blank(self.ota_class, user_input=user_input)
         ota = _checked(ota_context, self.ota_class, "ota_context", user_input=user_input)
         run = self._latest = Run(
             agent=self,
@@ -149,12 +160,14 @@ class AmphibiousAutoma(Generic[OTA, Big]):
             return str(last.summary() if run.value is None else run.value)
 
         verbose = self._verbose or self._has_verbose_worker
-        progress = self._progress() if verbose and not pending_setup.get() else None
+        progress = self._progress() if verbose and not setup else None
         try:
             return await launch(run, body, Extras(trace, workdir, budget, progress))
         except BaseException:
             run.value = None
             raise
+        finally:
+            _awaited.set(run)
 
     @classmethod
     def overridden(cls) -> set[str]:
@@ -216,11 +229,13 @@ class AmphibiousAutoma(Generic[OTA, Big]):
         return run.trace if (run := self._run()) else None
 
     def _run(self) -> Run | None:
-        """Find the run of this agent that the caller is inside, else its latest."""
-        run = current_run.get()
+        """Find the run of this agent that the caller is inside or has awaited, else its latest."""
+        run, latest = current_run.get(), self._latest
         while run is not None and run.agent is not self:
             run = run.outer
-        return run or self._latest
+        if run is None and latest and (own := _awaited.get()) and own.agent is self:
+            run = own if (own.ended or 0) > latest.started else None
+        return run or latest
 
     def _overrides(self) -> dict[str, Any]:
         methods = {name: getattr(self, name) for name in (*_GENERATORS, "action_tool_call")}
@@ -234,6 +249,14 @@ class AmphibiousAutoma(Generic[OTA, Big]):
         from amphitui.show.transcript import Progress
 
         return Progress(lambda line: print(line, file=sys.stdout), hooks=self._verbose_hook)
+
+
+def _blank(kind: type[Context], **fields: Any) -> Any:
+    """Make a context for a recording to fill in, even one that has required fields."""
+    try:
+        return kind(**fields)
+    except ValueError:
+        return kind.model_construct(**fields)
 
 
 def _checked(given: Any, kind: type, parameter: str, **fields: Any) -> Any:

@@ -122,7 +122,7 @@ class BridgedRounds:
             tool, arguments = (past.replay.value(v, node) for v in (call.tool, call.arguments))
             if _was_cut_short(node, past.node):
                 self._count += 1
-                past.span("round", self._name, "", "")
+                past.span("round", self._name, "", "", "")
                 outcome = "was cut short, and may or may not have taken effect"
             else:
                 reply = await self._round(tool, arguments)

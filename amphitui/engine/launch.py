@@ -116,8 +116,8 @@ async def _conduct(run: Run, body: Body, setup: Setup, extras: Extras) -> str:
     finally:
         session.ended = True
         current_span.reset(token)
-        if session.recorder and session.recorder.journal:
-            session.recorder.journal.close()
+        if session.recorder:
+            session.recorder.close()
 
 
 def _open(run: Run, root: Span, setup: Setup, extras: Extras) -> Span:
@@ -144,6 +144,7 @@ def _open(run: Run, root: Span, setup: Setup, extras: Extras) -> Span:
         else:
             classes = opening.classes_of(run.agent, type(run.context), type(run.ota))
             replay = Replay(recording.fold, tags, classes, checking=journal is None)
+            opening.restore(run, replay, recording.given)
             root = Span(session, run.meter, past=Past(replay, recording.fold.root))
             if recording.fold.started.approve_writes:
                 session.gate = session.gate or Gate()

@@ -3,27 +3,32 @@
 import contextlib
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, SecretStr
 
+from amphitui.core.records import ActionResult, OTARecord, ThinkResult
+from amphitui.core.tool import access_of
 from amphitui.core.worker import Worker
 from amphitui.effects.classes import Classes
 from amphitui.effects.failures import is_users
+from amphitui.effects.halts import Unreplayable
 from amphitui.effects.llm_proxy import unwrap
 from amphitui.effects.recorder import Recorder
+from amphitui.effects.replay import Replay
 from amphitui.engine.setup import Setup
 from amphitui.engine.state import Run
 from amphitui.model.protocols import model_name
 from amphitui.trace.codec import class_name, storable
-from amphitui.trace.events import FORMAT, ROOT, RunStarted, ToolInfo
+from amphitui.trace.events import FORMAT, ROOT, Encoded, RunStarted, ToolInfo
 from amphitui.trace.tags import Tags, looks_secret
 
 
 def agent_file(agent: object) -> Path | None:
-    file = getattr(sys.modules.get(type(agent).__module__), "__file__", None)
+    module = sys.modules.get(type(agent).__module__)
+    file = getattr(agent, "_file", None) or getattr(module, "__file__", None)
     return Path(file).absolute() if file else None
 
 
@@ -67,7 +72,8 @@ def classes_of(agent: object, *contexts: type) -> Classes:
     """Offer the classes that the agent's own modules mention, to replay values as."""
     owners = type(agent).__mro__
     thinkers = [type(worker) for worker in workers(type(agent))]
-    return Classes(*contexts, *owners, *thinkers, *(sys.modules.get(o.__module__) for o in owners))
+    modules = [sys.modules.get(owner.__module__) for owner in owners]
+    return Classes(OTARecord, ThinkResult, ActionResult, *contexts, *owners, *thinkers, *modules)
 
 
 def announce(run: Run, recorder: Recorder, setup: Setup) -> None:
@@ -77,13 +83,15 @@ def announce(run: Run, recorder: Recorder, setup: Setup) -> None:
     tools = tuple(
         ToolInfo(
             recorder.text(spec.tool_name),
-            spec.access,
+            access_of(spec),
             recorder.text(spec.tool_description),
             recorder.encode(spec.tool_parameters),
         )
         for spec in run.ota.tools
     )
     names = dict.fromkeys(map(model_name, models(type(run.agent), run.llm)))
+    given = run.ota.model_fields_set - {"user_input", "tools"}
+    given |= {"ota_record"} if run.ota.ota_record else set()
     recorder.emit(
         RunStarted,
         ROOT,
@@ -99,7 +107,30 @@ def announce(run: Run, recorder: Recorder, setup: Setup) -> None:
         folder=storable(str(run.folder or "")),
         model=recorder.text(", ".join(names)),
         context=recorder.encode(dict(run.context)),
+        ota=recorder.encode({name: getattr(run.ota, name) for name in sorted(given)} or None),
         context_class=class_name(type(run.context)),
         tools=tools,
         approve_writes=bool(setup.gate and setup.gate.approve_writes),
     )
+
+
+def restore(run: Run, replay: Replay, given: Collection[str]) -> None:
+    """Put a run back as its recording began, whatever an override of `arun` has made of that."""
+    started, root = replay.fold.started, replay.fold.root
+    for name, encoded in _fields(started.context).items():
+        # A field that could not be recorded, such as a connection, keeps the value it has now.
+        if name in type(run.context).model_fields:
+            with contextlib.suppress(Unreplayable):
+                vars(run.context)[name] = replay.value(encoded, root)
+    for name, encoded in {"user_input": started.input, **_fields(started.ota)}.items():
+        try:
+            if name not in given:
+                vars(run.ota)[name] = replay.value(encoded, root)
+        except Unreplayable as error:
+            if name not in run.ota.model_fields_set or getattr(run.ota, name) == "":
+                cause = error.__cause__
+                raise Unreplayable(f"Cannot bring back the run's {name}: {cause}.") from cause
+
+
+def _fields(encoded: Encoded) -> dict[str, Encoded]:
+    return encoded if isinstance(encoded, dict) and "$" not in encoded else {}

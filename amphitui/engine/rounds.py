@@ -1,8 +1,10 @@
 """A think unit at work: rounds of observe, think and act, until the worker finishes."""
 
+import contextlib
 import inspect
 from dataclasses import dataclass
 from time import monotonic
+from typing import Self
 
 from amphitui.core.decisions import decide
 from amphitui.core.primitives import Until
@@ -16,6 +18,8 @@ from amphitui.engine.rules import Misuse
 from amphitui.engine.state import Run
 from amphitui.model.messages import Response, TokenUsage
 from amphitui.trace.events import Spent
+
+_NOTHING = contextlib.nullcontext()
 
 
 @dataclass(frozen=True)
@@ -99,30 +103,38 @@ class _Rounds:
         run.note_contexts()
         limit = self._unit.max_attempts
         with self._span.open("round", name, by=name, step=step, number=number, limit=limit) as span:
-            await cycle.observe(span)
-            decision = decide(await self._think(span))
+            with _Tally(run, self._worker, span) as tally:
+                await cycle.observe(span)
+                thought = tally.thought = await self._worker.thinking(run.ota, run.context)
+            decision = decide(thought)
             finishes = not decision.tool_calls
             cycle.decided(span, decision)
             if not finishes:
-                await cycle.act(span)
+                with _Tally(run, self._worker, span) if cycle.hooked else _NOTHING:
+                    await cycle.act(span)
             return decision, finishes
 
-    async def _think(self, span: Span) -> object:
-        run, worker = self._run, self._worker
-        seen, counted, began, thought = run.meter.seen, worker.spent_tokens, monotonic(), None
-        try:
-            thought = await worker.thinking(run.ota, run.context)
-        finally:
-            worker.spent_time += monotonic() - began
-            claimed = worker.spent_tokens - counted
-            if isinstance(thought, Response) and thought.usage:
-                claimed = max(claimed, total(thought.usage))
-            # A worker may count the very usage that its model reported; only the rest is new.
-            if (more := claimed - (run.meter.seen - seen)) > 0:
-                _spend(span, int(more))
-        return thought
 
+class _Tally:
+    """Counts the tokens that a worker claims in a part of a round, beyond those already seen."""
 
-def _spend(span: Span, tokens: int) -> None:
-    if span.past is None or not span.past.node.noted(Spent):
-        span.note(Spent, usage=span.spend(TokenUsage(model="", total_tokens=tokens)))
+    def __init__(self, run: Run, worker: CognitiveWorker, span: Span) -> None:
+        self.thought: object = None
+        self._meter, self._worker, self._span = run.meter, worker, span
+        self._before = run.meter.seen, worker.spent_tokens, monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        (seen, counted, began), span, thought = self._before, self._span, self.thought
+        self._worker.spent_time += monotonic() - began
+        claimed = self._worker.spent_tokens - counted
+        if isinstance(thought, Response) and thought.usage:
+            claimed = max(claimed, total(thought.usage))
+        # A worker may count the very usage that its model reported; only the rest is new.
+        more = int(claimed - (self._meter.seen - seen))
+        if more > 0 and not (span.past and span.past.has_note(Spent)):
+            usage = span.spend(TokenUsage(model="", total_tokens=more))
+            if recorder := span.session.recorder:
+                recorder.emit(Spent, span.id, usage=usage)

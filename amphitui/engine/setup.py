@@ -1,6 +1,6 @@
 """What a front end adds to a run: who attends it, who listens, and where it is written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +20,8 @@ class Recording:
     fold: Fold
     journal: Journal | None
     """Where to carry on. `None` makes it a check: nothing runs live, and nothing is written."""
+    given: Collection[str] = ()
+    """The caller's keywords for `arun`. A `user_input` among them wins over the recorded one."""
 
 
 @dataclass
@@ -44,8 +46,7 @@ class Setup:
         """
         token = pending_setup.set(self)
         try:
-            answer: str = await agent.arun(**options)
-            return answer
+            return str(await agent.arun(**options))
         finally:
             pending_setup.reset(token)
 

@@ -175,4 +175,4 @@ def _title(item: Call | EnterAgent) -> tuple[str, str, str]:
         return "", "human", item.prompt
     if isinstance(item, EnterAgent):
         return "", "enter", item.goal
-    return item.protocol, "llm", str(item.prompt)[:400]  # the call stores all of it, packed
+    return item.protocol, "llm", item.prompt

@@ -42,10 +42,11 @@ class Transport:
         self.http_client = http_client
         self.http_async_client = http_async_client
         self._client: OpenAI | None = None
+        self._given_async_client: AsyncOpenAI | None = None
         self._async_clients: dict[int, AsyncOpenAI] = {}
 
     def __getstate__(self) -> Json:
-        return vars(self) | {"_client": None, "_async_clients": {}}
+        return vars(self) | {"_client": None, "_given_async_client": None, "_async_clients": {}}
 
     @property
     def client(self) -> "OpenAI":
@@ -55,9 +56,17 @@ class Transport:
             self._client = OpenAI(**self._client_settings(), http_client=self.http_client)
         return self._client
 
+    @client.setter
+    def client(self, client: "OpenAI") -> None:
+        self._client = client
+
     @property
     def async_client(self) -> "AsyncOpenAI":
-        return self._async_client_for(threading.get_ident())
+        return self._given_async_client or self._async_client_for(threading.get_ident())
+
+    @async_client.setter
+    def async_client(self, client: "AsyncOpenAI") -> None:
+        self._given_async_client = client
 
     @property
     def url(self) -> str:

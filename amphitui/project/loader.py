@@ -14,7 +14,7 @@ from amphitui.engine.rules import RunMode, resolve
 from amphitui.engine.state import NoModel
 from amphitui.engine.units import ThinkAgentDescriptor, ThinkUnitDescriptor
 from amphitui.model.protocols import model_name
-from amphitui.project import modules
+from amphitui.project import aliases, modules
 from amphitui.project.files import LoadError, split_target
 from amphitui.project.options import Options
 from amphitui.project.settings import choose_model, lacks_key, read_settings
@@ -62,12 +62,14 @@ class AgentFile:
 
     def agent(self) -> Agent:
         try:
-            return self.agent_class()
+            agent = self.agent_class()
         except (Exception, SystemExit) as error:
             raise LoadError(
                 f"{modules.explain(error, self.path)}\namphitui makes the agent with "
                 f"{self.agent_class.__name__}(), so give its arguments defaults."
             ) from error
+        agent._file = self.path
+        return agent
 
     def arguments(self, **changes: Any) -> dict[str, Any]:
         """Give the keywords for `arun`. Raises `LoadError` if they cannot make a run."""
@@ -126,6 +128,7 @@ def load(target: PathLike, options: Options | None = None) -> AgentFile:
     """Load `FILE` or `FILE:Class` afresh."""
     path, wanted = split_target(target)
     options = options or Options()
+    aliases.install()
     module = modules.execute(path)
     settings = read_settings(path.parent)
     return AgentFile(

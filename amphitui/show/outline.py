@@ -58,12 +58,12 @@ def row(moment: Moment, event: Event, width: int = 200) -> Row:
 def reply(result: Encoded) -> tuple[Encoded, list[Any]]:
     """Split a model's stored result into what it said and the calls that it chose."""
     value = _content(result)
-    kind = result.get("type", "") if isinstance(result, dict) else ""
     if isinstance(result, dict) and result.get("$") == "tuple" and _is_pair(value):
         return value[1] or "", [_content(call) for call in value[0] or ()]
-    if isinstance(value, list) and len(value) == 1 and isinstance(_content(value[0]), dict):
-        return _content(value[0]).get("delta", result), []
-    if str(kind).endswith(":Response") and isinstance(value, dict):
+    if isinstance(result, list) and result and _is_a(result[0], "MessageChunk"):
+        deltas = (c.get("delta") for c in map(_content, result) if isinstance(c, dict))
+        return "".join(delta for delta in deltas if isinstance(delta, str)), []
+    if _is_a(result, "Response") and isinstance(value, dict):
         message = _content(value.get("message"))
         blocks = message.get("blocks") if isinstance(message, dict) else None
         parts = [_content(block) for block in blocks] if isinstance(blocks, list) else []
@@ -74,6 +74,10 @@ def reply(result: Encoded) -> tuple[Encoded, list[Any]]:
 
 def _content(value: Encoded) -> Any:
     return value.get("v") if isinstance(value, dict) and "$" in value else value
+
+
+def _is_a(value: Encoded, kind: str) -> bool:
+    return isinstance(value, dict) and "$" in value and str(value.get("type")).endswith(f":{kind}")
 
 
 def _is_pair(value: Any) -> bool:

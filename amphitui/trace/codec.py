@@ -48,6 +48,8 @@ _TEXTS: dict[type, tuple[str, Callable[[Any], str], Callable[[str], Any]]] = {
     PurePosixPath: ("posixpath", str, PurePosixPath),
     PureWindowsPath: ("windowspath", str, PureWindowsPath),
 }
+_TEXT_MODULES = "pydantic.networks", "ipaddress"
+"""Their classes, such as `HttpUrl`, are made from their own `str()`."""
 _PARSERS = {kind: parse for kind, _, parse in _TEXTS.values()}
 
 FindClass = Callable[[str], type | None]
@@ -116,6 +118,8 @@ def _encode_other(value: Any, tags: Tags, around: tuple[int, ...]) -> Encoded:
         return {"$": "defaultdict", "type": value.default_factory.__name__, "v": pairs}
     if kind in (set, frozenset):
         return {"$": kind.__name__, "v": sorted(each(value), key=repr)}
+    if kind is deque and value.maxlen is not None:
+        return {"$": "deque", "type": str(value.maxlen), "v": each(value)}
     if kind in (tuple, deque):
         return {"$": kind.__name__, "v": each(value)}
     if kind in (bytes, bytearray):
@@ -140,9 +144,14 @@ def _encode_other(value: Any, tags: Tags, around: tuple[int, ...]) -> Encoded:
     if isinstance(value, Enum):
         return instance(value.value)
     if isinstance(value, pydantic.BaseModel):
-        return instance({**dict(value), **(value.__pydantic_private__ or {})})
+        stored = instance({**dict(value), **(value.__pydantic_private__ or {})})
+        unset = sorted(kind.model_fields.keys() - value.model_fields_set)
+        return stored | {"unset": unset} if unset else stored
+    if kind.__module__ in _TEXT_MODULES:
+        return instance(str(value))
     if dataclasses.is_dataclass(kind):
-        return instance({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return instance(fields | getattr(value, "__dict__", {}))
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return instance(value._asdict())
     return opaque(value, tags)
@@ -179,6 +188,8 @@ def _decode(encoded: Encoded, tags: Tags, find: FindClass) -> Any:
     if kind == "escaped":
         return tags.fill(encoded["v"].encode("ascii").decode("unicode_escape"))
     content = _decode(encoded["v"], tags, find)
+    if kind == "deque" and named:
+        return deque(content, int(named))
     if kind in _SEQUENCES:
         return _SEQUENCES[kind](content)
     if kind in _MAPPINGS:
@@ -199,11 +210,11 @@ def _decode(encoded: Encoded, tags: Tags, find: FindClass) -> Any:
 
         return SecretStr(content)
     if kind == "object":
-        return _revive(find(named), named, content)
+        return _revive(find(named), named, content, encoded.get("unset", ()))
     return _PARSERS[kind](content)
 
 
-def _revive(kind: Any, named: str, content: Any) -> Any:
+def _revive(kind: Any, named: str, content: Any, unset: Iterable[str]) -> Any:
     """Rebuild an instance without validating it again: validators need not be idempotent."""
     from pydantic import BaseModel
 
@@ -212,25 +223,33 @@ def _revive(kind: Any, named: str, content: Any) -> Any:
             f"the class {named.rpartition(':')[2]} is neither declared as a return type nor "
             "found in the agent's modules"
         )
-    if issubclass(kind, Enum):
+    if issubclass(kind, Enum) or kind.__module__ in _TEXT_MODULES:
         return kind(content)
     if issubclass(kind, tuple):
         return kind._make(content.values())
     if issubclass(kind, BaseModel):
-        return revive_model(kind, content)
+        return _revive_model(kind, content, unset)
     if not dataclasses.is_dataclass(kind):
         raise Unrevivable(f"{named} is no model, dataclass, enum or named tuple")
     value: Any = object.__new__(kind)  # type: ignore[arg-type]
-    for field in dataclasses.fields(kind):
-        object.__setattr__(value, field.name, content[field.name])
+    for name in [*(field.name for field in dataclasses.fields(kind)), *content]:
+        if not name.startswith("__"):
+            object.__setattr__(value, name, content[name])
     return value
 
 
-def revive_model(kind: "type[BaseModel]", content: Mapping[str, Any]) -> Any:
-    private = kind.__private_attributes__
-    value = kind.model_construct(**{k: item for k, item in content.items() if k not in private})
-    for name in private.keys() & content.keys():
-        setattr(value, name, content[name])
+def _revive_model(kind: "type[BaseModel]", content: Mapping[str, Any], unset: Iterable[str]) -> Any:
+    value = kind.model_construct()  # given the content, it would read the names as aliases
+    for name, item in content.items():
+        if name in kind.__private_attributes__:
+            setattr(value, name, item)
+        elif name in kind.model_fields or value.__pydantic_extra__ is None:
+            vars(value).pop(name, None)  # so that the fields keep their order
+            vars(value)[name] = item
+        else:
+            value.__pydantic_extra__[name] = item
+    given = content.keys() & {*kind.model_fields, *(value.__pydantic_extra__ or ())}
+    value.__pydantic_fields_set__.update(given - set(unset))
     return value
 
 

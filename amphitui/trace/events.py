@@ -33,6 +33,9 @@ class Part(Struct, frozen=True, omit_defaults=True, gc=False):
 class Failure(Part, frozen=True):
     type: str
     text: str
+    """The message, then any `notes`, each on a line of its own."""
+    notes: tuple[str, ...] = ()
+    module: str = ""
     builtin: str = "Exception"
     """The nearest built-in class, which stands in when `type` is not known on replay."""
     traceback: str = ""
@@ -96,6 +99,8 @@ class RunStarted(Event, frozen=True):
     model: str = ""
     context: Encoded = None
     """The fields of the big context as the run found them."""
+    ota: Encoded = None
+    """The rounds and custom fields of an OTA context that the caller built."""
     context_class: str = ""
     tools: tuple[ToolInfo, ...] = ()
     approve_writes: bool = False

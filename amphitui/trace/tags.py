@@ -5,6 +5,7 @@ recording replay from another checkout. Text's own `⟦` is stored as `⟦⟧`, 
 or a model writes can pose as a tag and be filled with a secret.
 """
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -84,6 +85,10 @@ class Tags:
         while self._values.get(tag, value) != value:
             tag += "+"
         self._values[tag] = value
+        # A value reaches a prompt as JSON, where a quote or a backslash in it is escaped.
+        for suffix, ascii_only in ("json", False), ("ascii", True):
+            if (escaped := json.dumps(value, ensure_ascii=ascii_only)[1:-1]) != value:
+                self._values.setdefault(f"{tag}.{suffix}", escaped)
         return True
 
     def _compile(self) -> None:

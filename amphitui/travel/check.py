@@ -11,7 +11,6 @@ from amphitui.effects.console import Console
 from amphitui.effects.failures import error_text
 from amphitui.effects.halts import Diverged, RecordingEnded
 from amphitui.engine.setup import Recording, Setup
-from amphitui.model.scripted import ScriptedLlm
 from amphitui.project.loader import Agent
 from amphitui.trace import store
 from amphitui.trace.fold import Fold
@@ -53,8 +52,6 @@ async def check(
     with cast(fold, path, agent, nobody, None, arguments) as (agent, setup, arguments):
         if not fold.started.model:
             arguments = arguments | {"llm": None}
-        elif arguments.get("llm") is None:
-            arguments = arguments | {"llm": ScriptedLlm()}  # it only has to be there
         try:
             await replay(Recording(fold, None), agent, setup, arguments)
         except Diverged as divergence:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from amphitui.show import outline, text
 from amphitui.trace import store
-from amphitui.trace.events import EffectFinished, EffectStarted
+from amphitui.trace.events import EffectFinished, EffectStarted, Encoded
 from amphitui.trace.fold import Fold, Node
 from amphitui.trace.moment import Moment, name
 from amphitui.trace.store import WORKDIR, PathLike
@@ -109,15 +109,25 @@ def _request(step: Node) -> tuple[str, ...]:
 
 
 def _outcome(step: Node) -> list[object]:
-    ends = [node.end for node in step.walk() if node.kind != "llm" or node is step.call]
+    nodes = (node for node in step.walk() if node.kind != "llm" or node is step.call)
     outcomes: list[object] = [
-        (outline.reply(end.result)[0], end.error and end.error.text)
-        for end in ends
-        if isinstance(end, EffectFinished)
+        (_said(node.end.result) if node.kind == "llm" else node.end.result, _why(node.end))
+        for node in nodes
+        if isinstance(node.end, EffectFinished)
     ]
     if step.kind == "round" and not outcomes:
         return [getattr(note, "text", None) for note in step.notes]
     return [*outcomes, getattr(step.end, "value", "unfinished")]
+
+
+def _said(result: Encoded) -> object:
+    """Reduce a model's reply to what it means: ids and usage differ every time."""
+    said, calls = outline.reply(result)
+    return said, [(c.get("name"), c.get("arguments")) for c in calls if isinstance(c, dict)]
+
+
+def _why(end: EffectFinished) -> str | None:
+    return end.error.text if end.error else None
 
 
 def _change(left: Node | None, right: Node | None) -> Change:

@@ -20,8 +20,9 @@ from amphitui.engine.setup import Setup
 from amphitui.project.files import LoadError
 from amphitui.project.loader import Agent
 from amphitui.project.options import Options
+from amphitui.project.settings import read_settings
 from amphitui.show.text import count
-from amphitui.trace import store
+from amphitui.trace import codec, store
 from amphitui.trace.events import (
     ContextChanged,
     EffectFinished,
@@ -34,6 +35,7 @@ from amphitui.trace.fold import Fold, Node
 from amphitui.trace.journal import JOURNAL, Journal, JournalError
 from amphitui.trace.moment import Moment, name
 from amphitui.trace.store import WORKDIR, PathLike
+from amphitui.trace.tags import Tags, looks_secret
 from amphitui.travel.check import Checked, check
 from amphitui.travel.origin import locate
 from amphitui.travel.resume import Resumption
@@ -53,6 +55,8 @@ class ForkPoint:
         at = fold.nodes[fold.events[min(cut, len(fold.events) - 1)].id]
         self.step = at.step
         around = set(at.lineage())
+        # To fork inside a call is to ask for that call to run again, so it is not in doubt.
+        self._reentered = [node for node in around if node.start.seq < cut and _wrote(node)]
         whole = {
             inner.id
             for node in fold.nodes.values()
@@ -102,9 +106,14 @@ class ForkPoint:
         """Part where today's code first differs; or, if it never does, at the step that failed."""
         fold = checked.fold
         if checked.divergence is None:
-            if Moment(fold).status != "failed" or not fold.steps:
+            if Moment(fold).status != "failed":
                 raise JournalError("The code still does what was recorded. Fork at a step instead.")
-            return cls.at_step(fold, max(fold.steps))
+            if not fold.steps:
+                return cls(fold, 1)
+            last = fold.steps[max(fold.steps)]
+            if last.end and not last.end.error:  # it was the code after that step which failed
+                return cls(fold, last.end.seq + 1)
+            return cls.at_step(fold, last.step)
         node = fold.nodes[fold.events[checked.divergence.seq].id]
         opens_step = node.parent and node.parent.kind == "step" and node.parent.children[0] is node
         if node.parent and opens_step and node.start.seq == checked.divergence.seq:
@@ -114,7 +123,8 @@ class ForkPoint:
     def write(self, journal: Path, workdir: PathLike, options: Options | None = None) -> "Fork":
         """Save the shared past as a new run. `journal` is the first run's."""
         started, options = self.fold.started, options or Options()
-        cwd = started.cwd
+        cwd, settings = started.cwd, read_settings(Path(started.cwd, started.file).parent)
+        tags = Tags(secrets={k: value for k, value in settings.items() if looks_secret(k, value)})
         with contextlib.suppress(LoadError):  # the copy lies elsewhere, so it needs telling
             cwd = str(locate(self.fold, journal)[0])
         try:
@@ -128,7 +138,7 @@ class ForkPoint:
                 folder=str(folder),
                 forked_from=started.run,
                 shared=len(events),
-                input=started.input if options.input is None else options.input.replace("⟦", "⟦⟧"),
+                input=started.input if options.input is None else codec.encode(options.input, tags),
                 mode=started.mode if options.mode in (None, "auto") else options.mode,
                 limit=started.limit if options.max_fallbacks is None else options.max_fallbacks,
             )
@@ -140,9 +150,10 @@ class ForkPoint:
                 copy.close()
         except OSError as error:
             raise JournalFailed(f"Cannot save a run in {workdir}: {error.strerror}.") from error
-        if self.call is None or self.result is RERUN:
-            return Fork(folder / JOURNAL, {})
-        return Fork(folder / JOURNAL, {self.call.id: Verdict("supply", result=self.result)})
+        verdicts = {node.id: Verdict() for node in self._reentered}
+        if self.call is not None and self.result is not RERUN:
+            verdicts[self.call.id] = Verdict("supply", result=self.result)
+        return Fork(folder / JOURNAL, verdicts)
 
     def _copied(self) -> list[Event]:
         """Renumber the shared events, and move them up to now."""
@@ -235,4 +246,4 @@ async def fork(
 
 def _without_model(arguments: dict[str, Any]) -> dict[str, Any]:
     """A check would move a scripted model on, and the fork must find it at its start."""
-    return {name: value for name, value in arguments.items() if name != "llm"}
+    return arguments | {"llm": None} if hasattr(arguments.get("llm"), "replayed") else arguments

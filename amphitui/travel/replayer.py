@@ -1,19 +1,19 @@
-"""Starting an agent on a recording, with the input and the context that it began with."""
+"""Starting an agent on a recording, with the model and the settings that its file gives today."""
 
 import contextlib
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from amphitui.effects.halts import Unreplayable
-from amphitui.engine.opening import classes_of, tags_for
+from amphitui.engine.automa import AmphibiousAutoma
 from amphitui.engine.setup import Recording, Setup
+from amphitui.model.providers import OpenAIConfiguration
 from amphitui.project.loader import Agent
 from amphitui.project.options import Options
-from amphitui.trace import codec
+from amphitui.project.settings import lacks_key
 from amphitui.trace.fold import Fold
-from amphitui.trace.tags import MissingSecret
 from amphitui.travel.origin import original
 
 Cast = tuple[Agent, Setup, dict[str, Any]]
@@ -36,46 +36,38 @@ def cast(
         return
     with original(fold, journal, options) as file:
         setup = dataclasses.replace(setup, secrets={**file.secrets, **setup.secrets})
-        yield file.agent(), setup, {"llm": file.llm, "context": file.context} | arguments
+        # A scripted fallback must not finish, unnoticed, what a real model began.
+        demoted = file.llm is vars(file.module).get("fallback_llm")
+        unfit = lacks_key(file.llm) or (demoted and file.model != fold.started.model)
+        llm = None if unfit and fold.started.model else file.llm
+        yield file.agent(), setup, {"llm": llm, "context": file.context} | arguments
 
 
 async def replay(
     recording: Recording, agent: Agent, setup: Setup, arguments: dict[str, Any]
 ) -> str:
-    started, context = recording.fold.started, arguments.get("context")
-    held = [context, arguments.get("ota_context")]
-    tags = tags_for(agent, arguments.get("llm"), held, setup.secrets)
-    find = classes_of(agent, agent.context_class, agent.ota_class).find
-    stand_ins = {}
-
-    def revived(encoded: Any) -> Any:
-        while True:
-            try:
-                return codec.decode(encoded, tags, find)
-            except MissingSecret as missing:
-                if recording.journal or not (stand_in := tags.stand_in(name := str(missing))):
-                    raise codec.Unrevivable(f"the secret {missing} is not known now") from None
-                stand_ins[name] = stand_in
-
-    if "user_input" not in arguments:
-        try:
-            arguments = arguments | {"user_input": revived(started.input)}
-        except codec.Unrevivable as error:
-            raise Unreplayable(f"Cannot bring back the run's input: {error}.") from None
-    if context is None:
-        context = _blank(agent.context_class)
-    # A field that could not be recorded, such as a connection, keeps the value it has now.
-    for name, encoded in (started.context if isinstance(started.context, dict) else {}).items():
-        if name in type(context).model_fields:
-            with contextlib.suppress(codec.Unrevivable):
-                vars(context)[name] = revived(encoded)
-    setup = dataclasses.replace(setup, recording=recording, secrets={**setup.secrets, **stand_ins})
-    fixed = {"context": context, "mode": started.mode, "max_consecutive_fallbacks": started.limit}
-    return await setup.run(agent, **arguments | fixed)
+    """The engine restores the input and the contexts. An override of `arun` gets a likeness."""
+    fold = recording.fold
+    arguments = {name: value for name, value in arguments.items() if value is not None}
+    recording = dataclasses.replace(recording, given=set(arguments))
+    if type(agent).arun is not AmphibiousAutoma.arun:
+        arguments.setdefault("user_input", fold.plain(fold.started.input))
+    if fold.started.model and "llm" not in arguments:
+        arguments["llm"] = _Absent(fold.started.model)
+    return await dataclasses.replace(setup, recording=recording).run(agent, **arguments)
 
 
-def _blank(kind: Any) -> Any:
-    try:
-        return kind()
-    except ValueError:
-        return kind.model_construct()
+class _Absent:
+    """Stands for the run's model while it is not configured. The recording may be enough."""
+
+    def __init__(self, model: str) -> None:
+        self.configuration = OpenAIConfiguration(model=model)
+
+    def _refuse(self, *args: Any, **options: Any) -> NoReturn:
+        raise Unreplayable(
+            f"This run used the model {self.configuration.model}, which is not configured now. "
+            "Give --model and --base-url, or set AMPHITUI_MODEL and OPENAI_API_KEY."
+        )
+
+    chat = stream = select_tool = structured_output = _refuse
+    achat = astream = aselect_tool = astructured_output = _refuse

@@ -63,11 +63,11 @@ class Resumption:
         self.close()
 
     def _refuse_if_over(self) -> None:
-        again = f"amphitui fork {self.path.parent.name} --step {max(self.fold.steps, default=1)}"
+        again = f"amphitui fork {self.path.parent.name}"
         if self.fold.damaged:
             raise JournalError(
                 f"{self.fold.notice} Resuming could repeat calls that the rest records. "
-                f"To go on from what is whole: {again}"
+                f"To go on from what is whole: {again} --step {max(self.fold.steps, default=1)}"
             )
         if Moment(self.fold).status == "failed":
             raise JournalError(f"This run failed, so it would fail again. To retry: {again}")

@@ -93,6 +93,43 @@ def test_a_file_written_for_the_original_recovers_through_a_server(folder):
     assert (done.stdout, (folder / "tally.txt").read_text()) == ("2\n", "2\n")
 
 
+def test_a_resume_in_a_new_process_with_an_imported_agent_and_a_set(folder):
+    tools = """
+@Tools.tool
+def words() -> set[str]:
+    return set("the quick brown fox jumps over a lazy dog".split())
+Tools.tool(request_human_tool)
+"""
+    agent_file(tools, "yield", name="shared.py")
+    script = 'ScriptedLlm(tool_call("words"), tool_call("request_human", prompt="?"), "done")'
+    write("main.py", f"from shared import *\nllm = {script}\n")
+    assert (
+        amphitui("run", "main.py:Agent", "--mode", "agent", env={"PYTHONHASHSEED": "1"}).returncode
+        == 3
+    )
+    assert (
+        amphitui("resume", "last", "--answer", "y", env={"PYTHONHASHSEED": "2"}).stdout == "done\n"
+    )
+
+
+def test_a_scripted_fallback_does_not_finish_a_real_models_run(folder):
+    with MockServer(Reply(calls=[call("request_human", prompt="Which?")])) as server:
+        flags = "--model", "mock", "--base-url", server.url
+        assert " ".join(flags) in amphitui("run", AGENTS / "assistant.py", *flags).stderr
+    refused = amphitui("resume", "last", "--answer", "this")
+    assert (refused.returncode, "mock, which is not configured" in refused.stderr) == (2, True)
+
+
+def test_a_forks_new_input_is_redacted(folder):
+    amphitui("run", agent_file("", 'yield HumanCall("?")'))
+    secret = {"SHOP_TOKEN": "tok-0123456789"}
+    amphitui("fork", "last", "--step", 1, "--input", "tok-0123456789 caf\udce9", env=secret)
+    assert saved().fold.started.forked_from
+    assert (
+        "tok-0123456789" not in (folder / saved().fold.started.folder / "journal.jsonl").read_text()
+    )
+
+
 def test_only_the_answer_reaches_stdout_and_no_control_reaches_either(folder):
     tools = """
 logging.basicConfig(level=logging.INFO)

@@ -14,8 +14,19 @@ import jsonschema
 import pytest
 from pydantic import BaseModel
 
-from amphitui import ActionCall, FunctionToolSpec, ScriptedLlm, ToolCall, ToolSpec, tool_call
-from tests.kit import declaring, saved, stepper, thinker
+from amphitui import (
+    ActionCall,
+    ActionResult,
+    FunctionToolSpec,
+    Gate,
+    ScriptedLlm,
+    Setup,
+    ToolCall,
+    ToolSpec,
+    Verdict,
+    tool_call,
+)
+from tests.kit import Person, declaring, saved, stepper, thinker
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -121,6 +132,46 @@ async def test_a_spec_with_a_worker_of_its_own_is_recorded_like_any_other(folder
     await agent.arun(trace=True, workdir=".amphitui")
     assert agent.final_value == [8, ["logged", 1]]
     assert [saved().result(call) for call in saved().calls] == [8, ["logged", 1]]
+
+
+async def test_a_worker_run_by_an_override_still_passes_the_gate():
+    sent = []
+
+    class Sender(ToolSpec):
+        def __init__(self):
+            super().__init__("send")
+            self.access = "public"
+
+        def run(self):
+            raise AssertionError("this is the subclass's own method")
+
+        def create_worker(self):
+            async def arun():
+                sent.append(True)
+
+            return SimpleNamespace(arun=arun)
+
+    class Direct(thinker(declaring(Sender()))):
+        async def action_tool_call(self, ota_context, context=None):
+            await ota_context.tools[0].create_worker().arun()
+            ids = {"tool_id": "1", "tool_name": "send"}
+            return ActionResult(results=[{**ids, "tool_arguments": {}, "tool_result": None}])
+
+    person = Person(Verdict())
+    await Setup(person, Gate(approve_writes=True)).run(
+        stepper(None, ActionCall("send"), base=Direct)
+    )
+    assert (len(person.seen), sent) == (1, [True])
+
+
+async def test_a_cancellation_inside_a_tool_is_a_failed_call():
+    async def wait():
+        future = asyncio.Future()
+        future.cancel()
+        await future
+
+    with pytest.raises(RuntimeError, match="was cancelled"):
+        await stepper(declaring(wait), ActionCall("wait")).arun()
 
 
 async def test_a_timeout_fails_the_call_and_ends_it():

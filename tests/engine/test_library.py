@@ -1,3 +1,4 @@
+import asyncio
 import copy
 import json
 import pickle
@@ -168,3 +169,32 @@ async def test_a_steps_record_is_the_same_with_and_without_hooks(view):
             await agent.arun()
         views.append(view(agent.ota_ctx))
     assert views[0] == views[1]
+
+
+async def test_each_caller_of_overlapping_runs_reads_its_own_afterwards():
+    agent = stepper(declaring(lambda: 1), ActionCall("<lambda>"))
+
+    async def turn(task):
+        await agent.arun(user_input=task)
+        return agent.ota_ctx.user_input
+
+    assert await asyncio.gather(turn("a"), turn("b")) == ["a", "b"]
+    await turn("c")
+    await asyncio.create_task(turn("d"))
+    assert agent.ota_ctx.user_input == "d"
+
+
+async def test_an_agent_may_outlive_the_recorded_run_that_started_it(folder):
+    tasks, released = [], asyncio.Event()
+
+    async def wait():
+        await released.wait()
+
+    async def start():
+        inner = stepper(declaring(wait, add), ActionCall("wait"), ActionCall("add", a=1))
+        tasks.append(asyncio.create_task(inner.arun()))
+        await asyncio.sleep(0.01)
+
+    await stepper(declaring(start), ActionCall("start")).arun(trace=True, workdir="work")
+    released.set()
+    assert await tasks[0] == "[None, 2]"

@@ -1,6 +1,7 @@
 """However a worker calls its model, the call is recorded and can be replayed."""
 
 import asyncio
+import copy
 
 import pytest
 
@@ -34,7 +35,18 @@ async def threaded(llm):
     return await asyncio.to_thread(llm.select_tool, GO, [])
 
 
-@pytest.mark.parametrize("way", [streamed, abandoned, blocking, blocking_stream, threaded])
+async def through_an_added_method(llm):
+    return await copy.copy(llm).go()
+
+
+class Extended(ScriptedLlm):
+    async def go(self):
+        return await self.achat(GO)
+
+
+@pytest.mark.parametrize(
+    "way", [through_an_added_method, streamed, abandoned, blocking, blocking_stream, threaded]
+)
 async def test_every_way_of_calling(folder, way):
     class Worker(CognitiveWorker):
         async def thinking(self, ota_context, context=None):
@@ -42,11 +54,19 @@ async def test_every_way_of_calling(folder, way):
             return await way(self._llm)
 
     agent = thinker(declaring(), worker=Worker())()
-    assert (
-        await agent.arun(llm=ScriptedLlm("one two"), trace=True, workdir=".amphitui") == "one two"
-    )
+    assert await agent.arun(llm=Extended("one two"), trace=True, workdir=".amphitui") == "one two"
     (call,) = [node for node in saved().fold.nodes.values() if node.kind == "llm"]
     assert saved().state(call) == "ok"
+    assert await check("last", agent, llm=Extended())  # it has no reply to give
+
+
+async def test_a_stream_is_replayed_chunk_by_chunk(folder):
+    class Worker(CognitiveWorker):
+        async def thinking(self, ota_context, context=None):
+            return "|".join([chunk.delta async for chunk in self._llm.astream(GO)])
+
+    agent = thinker(declaring(), worker=Worker())()
+    assert "|" in await agent.arun(llm=ScriptedLlm("one two"), trace=True, workdir=".amphitui")
     assert await check("last", agent)
 
 

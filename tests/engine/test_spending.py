@@ -55,6 +55,23 @@ async def test_tokens_and_cost_are_split_by_mode_and_counted_once(folder):
     assert spent["workflow"].cost == pytest.approx(900 * 2.5e-6 + 100 * 10e-6)
 
 
+async def test_tokens_that_a_worker_counts_in_its_hooks():
+    class Hooked(CognitiveWorker):
+        async def observation(self, ota_context, context=None):
+            self.spent_tokens += 100
+
+        async def thinking(self, ota_context, context=None):
+            self.spent_tokens += 1
+            return [{"name": "absent"}], ""
+
+        async def after_action(self, ota_context, context=None):
+            self.spent_tokens += 10
+
+    agent = thinker(Nothing, 1, Hooked())()
+    await agent.arun(llm=Metered())
+    assert agent.spent_tokens == 111
+
+
 async def test_unknown_usage_or_price_is_never_shown_as_zero(folder):
     for llm, tokens in (Metered(reports=False), "unknown"), (Metered("my-own-model"), "1,000"):
         agent = stepper(Nothing, CHATS[0])

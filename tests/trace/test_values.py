@@ -13,7 +13,7 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel, PrivateAttr, SecretStr, field_validator
+from pydantic import BaseModel, Field, HttpUrl, PrivateAttr, SecretStr, field_validator
 
 from amphitui.effects.classes import Classes
 from amphitui.trace import codec
@@ -123,10 +123,40 @@ def test_instances_come_back_only_as_classes_that_were_offered():
         ),
         SecretStr(KEY),
         bytearray(b"\xff"),
+        collections.deque([1], maxlen=3),
     ],
 )
 def test_standard_types(value):
     assert (revived(value), repr(revived(value))) == (value, repr(value))
+
+
+def test_instances_keep_what_their_fields_alone_do_not_say():
+    class Link(BaseModel, extra="allow"):
+        a: int = Field(alias="b")
+        b: int = Field(alias="a")
+        url: HttpUrl
+        note: str = "unset"
+
+    @dataclasses.dataclass
+    class Doubled:
+        n: int
+
+        def __post_init__(self):
+            self.twice = 2 * self.n
+
+    link = Link(a=1, b=2, url="https://example.com/a", more=3)
+    back = revived(link, Link)
+    assert (back, back.model_dump(exclude_unset=True)) == (
+        link,
+        link.model_dump(exclude_unset=True),
+    )
+    assert revived(Doubled(2), Doubled).twice == 4
+
+
+def test_a_secret_is_hidden_when_it_is_written_as_json():
+    tags = Tags(secrets={"PASSWORD": (secret := 'pä"ss\\word')})
+    for text in json.dumps([secret]), json.dumps([secret], ensure_ascii=False):
+        assert ("word" in tags.hide(text), tags.fill(tags.hide(text))) == (False, text)
 
 
 def test_a_journal_cannot_make_us_import_or_call_anything():

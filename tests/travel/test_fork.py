@@ -173,7 +173,8 @@ async def test_diff_aligns_around_an_added_step(tools, ran):
 async def test_reasoning_goes_back_to_the_server_after_a_resume_and_a_fork(tools, ran):
     signed = call("stamp", n=1) | {"extra_content": {"google": {"thought_signature": "s1"}}}
     agent = thinker(tools)()
-    with MockServer(Reply(calls=[signed], reasoning_content="r1"), "resumed", "forked") as server:
+    first = Reply(calls=[signed], fields={"reasoning_content": "r1"})
+    with MockServer(first, "resumed", "forked") as server:
         with pytest.raises(Halt, match="budget"):
             await record(agent, ran, llm=server.llm(), budget=Budget(tokens=1))
         assert await resume("last", agent, llm=server.llm()) == "resumed"
@@ -182,3 +183,36 @@ async def test_reasoning_goes_back_to_the_server_after_a_resume_and_a_fork(tools
         (said,) = (message for message in request["messages"] if message["role"] == "assistant")
         assert said["reasoning_content"] == "r1"
         assert said["tool_calls"][0]["extra_content"] == signed["extra_content"]
+
+
+async def test_diff_sees_every_part_of_a_result(folder):
+    async def run(first):
+        agent = stepper(declaring(lambda: ([first], "same")), ActionCall("<lambda>"))
+        return await record(agent, [])
+
+    assert diff(await run("1"), await run("2")).parting.change == "other result"
+
+
+async def test_a_fork_inside_a_write_is_not_in_doubt(tools, ran):
+    async def outer():
+        return await stepper(tools, *stamps(1, 2)).arun()
+
+    agent = stepper(declaring(outer), ActionCall("outer"))
+    assert await fork(await record(agent, ran), 1, agent, call=3, result=9) == "['[1, 9]']"
+    assert ran == []
+
+
+async def test_retrying_after_the_workflows_own_error_repeats_no_step(tools, ran):
+    broken = [True]
+
+    class Flaky(AmphibiousAutoma[tools, Context]):
+        async def on_workflow(self, ota_context, context=None):
+            yield stamps(1)[0]
+            yield RETURN(1 / (not broken))
+
+    with pytest.raises(ZeroDivisionError):
+        await record(Flaky(), ran)
+    with pytest.raises(ZeroDivisionError):
+        await fork("last", agent=Flaky())
+    broken.clear()
+    assert (await fork("last", agent=Flaky()), ran) == ("1.0", [1])

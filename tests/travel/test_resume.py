@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import urllib.error
 
 import pytest
 from pydantic import BaseModel
@@ -16,8 +17,10 @@ from amphitui import (
     Halt,
     HumanCall,
     JournalError,
+    LLMCall,
     ScriptedLlm,
     Setup,
+    ToolWorker,
     Verdict,
     Waiting,
     current_agent,
@@ -217,3 +220,87 @@ async def test_a_damaged_journal_is_not_resumed_or_shortened(folder):
     with pytest.raises(JournalError, match=r"Line \d+ of the journal is damaged"):
         await go_on(agent, "yes")
     assert path.read_bytes() == damaged
+
+
+async def test_a_changed_prompt_halts_before_the_model_or_a_held_write_runs(folder):
+    tools, llm = declaring(pay, approval=True), ScriptedLlm(tool_call("pay", amount=1))
+    await until_waiting(thinker(tools, worker=ToolWorker("Pay."))(), llm=llm)
+    before, llm = store.find("last").read_bytes(), ScriptedLlm(tool_call("pay", amount=1))
+    with pytest.raises(Diverged, match="Pay twice"):
+        await go_on(thinker(tools, worker=ToolWorker("Pay twice."))(), Verdict(), llm=llm)
+    assert (store.find("last").read_bytes(), llm.requests) == (before, [])
+
+
+async def test_a_prebuilt_ota_context_and_an_override_of_arun(folder):
+    class Account(declaring()):
+        owner: str
+
+    class Teller(AmphibiousAutoma[Account, Context]):
+        async def on_workflow(self, ota_context, context=None):
+            yield ASK
+            yield RETURN([ota_context.owner, ota_context.user_input, ota_context.obs_result])
+
+    built = Account(owner="north", user_input="hi")
+    built.obs_result = "seen"
+    await until_waiting(Teller(), ota_context=built)
+    await go_on(agent := Teller(), "yes")
+    assert agent.final_value == ["north", "hi", "seen"]
+
+    class Prefixing(Teller):
+        async def arun(self, user_input):
+            ota = Account(owner="south", user_input=f"Task: {user_input}")
+            return await super().arun(ota_context=ota, max_consecutive_fallbacks=3)
+
+    await until_waiting(Prefixing(), user_input="hi")
+    await go_on(agent := Prefixing(), "yes")
+    assert agent.final_value == ["south", "Task: hi", None]
+
+
+async def test_a_resume_needs_the_model_only_for_new_calls(folder):
+    agent = stepper(declaring(), LLMCall.chat("one"), ASK, LLMCall.chat("two"))
+    await until_waiting(agent, llm=ScriptedLlm("first"))
+    with pytest.raises(Halt, match="scripted, which is not configured"):
+        await go_on(agent, "yes")
+    await go_on(agent, llm=ScriptedLlm("first", "second"))
+    assert agent.final_value == ["first", "yes", "second"]
+
+
+async def test_a_library_error_comes_back_with_its_class_text_and_notes(folder):
+    caught = []
+
+    async def fetch():
+        error = urllib.error.URLError("no route")
+        error.add_note("while fetching")
+        raise error
+
+    class Catching(AmphibiousAutoma[declaring(fetch), Context]):
+        async def on_workflow(self, ota_context, context=None):
+            try:
+                await ota_context.tools[0].call({})
+            except urllib.error.URLError as error:
+                caught.append((str(error), error.__notes__))
+            yield ASK
+
+    await until_waiting(Catching())
+    await go_on(Catching(), "yes")
+    assert caught == [("<urlopen error no route>", ["while fetching"])] * 2
+
+
+async def test_inner_runs_side_by_side_replay_in_any_order(folder):
+    delays = [0.02, 0]
+    inner = stepper(declaring(pay), ActionCall("pay", amount=1))
+
+    async def chain(name, delay):
+        for turn in range(2):
+            await asyncio.sleep(delay)
+            await inner.arun(user_input=f"{name} {turn}")
+
+    class Outer(AmphibiousAutoma[declaring(), Context]):
+        async def on_workflow(self, ota_context, context=None):
+            await asyncio.gather(*map(chain, "ab", delays))
+            yield RETURN((yield ASK))
+
+    await until_waiting(Outer())
+    delays.reverse()
+    await go_on(Outer(), "yes")
+    assert (saved().status, len(saved().calls)) == ("answered", 4)
