@@ -239,7 +239,9 @@ def _revive(kind: Any, named: str, content: Any, unset: Iterable[str]) -> Any:
 
 
 def _revive_model(kind: "type[BaseModel]", content: Mapping[str, Any], unset: Iterable[str]) -> Any:
-    value = kind.model_construct()  # given the content, it would read the names as aliases
+    # Given all the content, this would read the fields' names as aliases.
+    root = {"root": content["root"]} if kind.__pydantic_root_model__ else {}
+    value = kind.model_construct(**root)
     for name, item in content.items():
         if name in kind.__private_attributes__:
             setattr(value, name, item)

@@ -13,7 +13,7 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel, Field, HttpUrl, PrivateAttr, SecretStr, field_validator
+from pydantic import BaseModel, Field, HttpUrl, PrivateAttr, RootModel, SecretStr, field_validator
 
 from amphitui.effects.classes import Classes
 from amphitui.trace import codec
@@ -151,6 +151,7 @@ def test_instances_keep_what_their_fields_alone_do_not_say():
         link.model_dump(exclude_unset=True),
     )
     assert revived(Doubled(2), Doubled).twice == 4
+    assert revived(RootModel[list[int]]([1]), RootModel[list[int]]).root == [1]
 
 
 def test_a_secret_is_hidden_when_it_is_written_as_json():
