@@ -139,9 +139,14 @@ def _tests(term: Term, given: list[Term], told: Told) -> Iterator[str]:
             yield negated(test) if negative else test
     found = [item for value in values for item in value] if lists else values if texts else []
     for value in dict.fromkeys(v for v in found if isinstance(v, str) and 1 < len(v) < 40):
-        spoken = re.escape(value.strip(".").replace("_", " "))
-        if value.lower() in words.GRAMMAR or words.is_option(value, told.text):
+        word = value.strip(".").replace("_", " ").lower()
+        if (
+            word not in told.fixed.lower()
+            or word in words.GRAMMAR
+            or words.is_option(value, told.text)
+        ):
             continue
+        spoken = re.escape(word)
         if re.search(rf"{_NEGATION}{spoken}\b", told.fixed, re.I):
             yield f"{value!r} not in {code}" if lists else f"{code} != {value!r}"
         elif re.search(rf"\b{spoken}s?\b", told.fixed, re.I):

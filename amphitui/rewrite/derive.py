@@ -194,7 +194,7 @@ class Deriver:
 
     def _text(self, texts: Sequence[str], want: Want) -> Derived | None:
         joins = list(self._joins(texts, want))
-        holes = templates.holes(self.terms, texts)
+        holes = templates.holes(self.terms, texts, want)
         holes += [*(Hole(term) for term, _ in joins), *templates.replacements(self.terms, texts)]
         pieces = templates.fit(texts, holes, want, self.told)
         loose = [" ".join(p for p in pieces if isinstance(p, str))] if pieces else texts
@@ -206,7 +206,9 @@ class Deriver:
                 *amounts.arithmetic(self.scope, longest),
                 *templates.excerpts(self.terms, texts),
             ]
-            pieces = templates.fit(texts, holes + templates.holes(more, texts), want, self.told)
+            pieces = templates.fit(
+                texts, holes + templates.holes(more, texts, want), want, self.told
+            )
         if pieces is None:
             return None
         codes = " ".join(piece.term.code for piece in pieces if isinstance(piece, Hole))
@@ -241,6 +243,12 @@ class Deriver:
     ) -> tuple[Term, tuple[Rest, ...]] | None:
         for _, deriver, condition in self._filtered(table, inner, flags):
             for separator, stretches, rows in cuts:
+                # Most guesses are wrong at the last row, which is quick to try beside the first.
+                ends = [at in (0, len(rows) - 1) for at in range(len(rows))]
+                if not Deriver(deriver.scope.where(ends), self.told).derive(
+                    [rows[0], rows[-1]], want
+                ):
+                    continue
                 if found := deriver.derive(rows, want):
                     code = f"{separator!r}.join({table.each(found.code, condition)})"
                     hint = "lines" if "\n" in separator + rows[0] else "listed"

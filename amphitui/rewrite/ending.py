@@ -12,63 +12,47 @@ from amphitui.rewrite.statements import Line, Statement
 from amphitui.rewrite.told import Want
 
 
+_VERDICT = re.compile(
+    r"(^|[.?] )(is|are|do|does|did|can|should|will|has|have)\b|\b(which|whether)\b", re.I | re.M
+)
+
+
 def ending(draft: Draft, scope: Scope, shown: list[Demonstration]) -> list[Statement]:
     runs = [shown[case.run] for case in scope.cases]
     answers = [run.answer.strip() for run in runs]
     outcome, read = scope.outcome, scope.evidence
     if outcome and outcome.source == "judged":
         return []  # the agent's conclusion stands
-    if any(deed.changes for run in runs for deed in run.deeds):
-        later = [v for v in read if outcome is None or v.number > outcome.number]
-        asked = [
-            v
-            for v in later[-1:]
-            if v.name not in draft.consumed and _quoted(draft, scope, v, answers)
-        ]
-        last = next(iter(asked), outcome)
-        return _returning(last.name, last.about) if last else _returning("'Done.'", "fixed text")
+    if not any(deed.changes for run in runs for deed in run.deeds):
+        return _answer(draft, scope, answers) or judgement.answer(draft, scope, answers)
+    # A read after the last change is worth keeping only if the agent reported what it found.
+    later = [v for v in read[-1:] if not outcome or v.number > outcome.number]
+    asked = (v for v in later if v.name not in draft.consumed and _quoted(draft, scope, v, answers))
+    last = next(asked, outcome)
+    return _returning(last.name, last.about) if last else _returning("'Done.'", "fixed text")
+
+
+def _answer(draft: Draft, scope: Scope, answers: list[str]) -> list[Statement] | None:
+    """A run that changed nothing was for its answer. Give that without a model, if it can be."""
+    told, read = draft.told, scope.evidence
     if not read:
-        return judgement.answer(draft, scope, answers)
-    last = read[-1]
-    facts = any(_quoted(draft, scope, variable, answers) for variable in read)
-    numbers = [n for answer in answers for n in words.NUMBER.findall(answer)]
-    worked = any(
-        not words.holds(f"{scope.term(last).values} {draft.told.tasks}", n) for n in numbers
-    )
-    asks = draft.told.composing or re.search(
-        r"\?\s*$|\b(which|whether|how many)\b", draft.told.tasks, re.I
-    )
-    if not (facts or worked or asks):
-        return _returning(last.name, last.about)
-    derived = Deriver(scope, draft.told).derive(answers, Want("", "text"))
-    if derived and any(variable.name in names_in(derived.code) for variable in read):
-        unread = last.name not in names_in(derived.code)
-        plain = not any(literals.objection(rest, draft.told, unread, True) for rest in derived.rest)
-        if plain and not (derived.rest and _asks_a_verdict(draft)):
+        return None
+    last, weighs = read[-1], told.composing or _VERDICT.search(told.tasks)
+    derived = Deriver(scope, told).derive(answers, Want("", "text"))
+    if derived and (sources := names_in(derived.code)) & {variable.name for variable in read}:
+        unread = last.name not in sources
+        doubted = any(weighs or literals.objection(r, told, unread, False) for r in derived.rest)
+        if not doubted:
             return _returning(derived.code, "what was read")
-    values = scope.term(last).values
-    several = any(isinstance(t.values[0], list) for t in views.fields(scope, [last]))
+    held = f"{scope.term(last).values} {told.tasks}"
+    worked = any(not words.holds(held, n) for each in answers for n in words.NUMBER.findall(each))
     others = any(
         v.name not in draft.consumed and _quoted(draft, scope, v, answers) for v in read[:-1]
     )
-    short = all(len(str(as_data(value))) < 300 for value in values)
-    if (
-        short
-        and facts
-        and not (worked or others or several or draft.told.composing or _asks_a_verdict(draft))
-    ):
-        return _returning(last.name, last.about)
-    return judgement.answer(draft, scope, answers)
-
-
-def _asks_a_verdict(draft: Draft) -> bool:
-    return bool(
-        re.search(
-            r"(^|[.?] )(is|are|do|does|did|can|should|will|has|have)\b|\b(which|whether)\b",
-            draft.told.tasks,
-            re.I | re.M,
-        )
-    )
+    listed = any(isinstance(term.values[0], list) for term in views.fields(scope, [last]))
+    long = any(len(str(as_data(value))) > 300 for value in scope.term(last).values)
+    selects = (listed or long) and ("?" in told.tasks or _quoted(draft, scope, last, answers))
+    return None if weighs or worked or others or selects else _returning(last.name, last.about)
 
 
 def _quoted(draft: Draft, scope: Scope, variable: Variable, answers: list[str]) -> bool:

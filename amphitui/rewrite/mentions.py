@@ -19,7 +19,7 @@ class Marks:
         self.count = len(rows)
         self._rows: dict[str, set[int]] = defaultdict(set)
         self._keys: dict[str, set[str]] = defaultdict(set)
-        self._by_start: dict[str, set[str]] = defaultdict(set)
+        self._by_token: dict[str, list[str]] = defaultdict(list)
         for row, value in enumerate(rows):
             self.add(row, value)
 
@@ -27,9 +27,12 @@ class Marks:
         """`learned` marks come from a call's result, where only distinctive values count."""
         for key, mark in _marks(value):
             if not (learned and not key and (words.is_weak(mark) or words.is_plain(mark))):
+                if mark not in self._rows:
+                    tokens = words.TOKEN.findall(mark[:200])[: -1 if len(mark) > 200 else None]
+                    rarest = min(tokens or [""], key=lambda token: len(self._by_token[token]))
+                    self._by_token[rarest].append(mark)
                 self._rows[mark].add(row)
                 self._keys[mark].add(key)
-                self._by_start[words.TOKEN.findall(mark[:80])[0]].add(mark)
 
     def owners(self, deed: Deed, known: frozenset[str] = frozenset()) -> set[int]:
         """Give the rows that a call may be about: none if it is about several, or about none.
@@ -51,18 +54,22 @@ class Marks:
         return set.intersection(*found) if found else set()
 
     def _about(self, name: str, text: str, known: frozenset[str]) -> set[int]:
-        starts = set(words.TOKEN.findall(text)) & self._by_start.keys()
-        marks = (mark for start in starts for mark in self._by_start[start])
-        taken = [(at, at + len(each)) for each in known for at in words.places(each, text)]
-        found: list[set[int]] = []
+        """The longest marks claim their places first, so that a part of one counts for nothing."""
+        tokens = {"", *words.TOKEN.findall(text)}
+        marks = (mark for token in tokens for mark in self._by_token.get(token, ()))
+        taken = bytearray(len(text))
+        for each in known:
+            for at in words.places(each, text):
+                taken[at : at + len(each)] = b"\1" * len(each)
+        rows: set[int] | None = None
         for mark in sorted(marks, key=lambda mark: (-len(mark), mark)):
             for at in words.places(mark, text):
-                end = at + len(mark)
-                covered = any(start <= at and end <= stop for start, stop in taken)
-                if not covered and self._counts(mark, name, text, at):
-                    taken.append((at, end))
-                    found.append(self._rows[mark])
-        return set.intersection(*found) if found else set()
+                if 0 in taken[at : at + len(mark)] and self._counts(mark, name, text, at):
+                    taken[at : at + len(mark)] = b"\1" * len(mark)
+                    rows = self._rows[mark] if rows is None else rows & self._rows[mark]
+                    if not rows:
+                        return set()
+        return rows or set()
 
     def _counts(self, mark: str, name: str, text: str, at: int) -> bool:
         if not words.is_weak(mark):

@@ -43,6 +43,9 @@ NAMES: dict[str, Any] = {
 PLACEHOLDER = re.compile(r"\b_v\d+_")
 """Starts each variable's name until the workflow is complete, and real names can be given."""
 
+MOST_TURNS = 20_000
+"""A table with more rows than this, over all the cases, is passed over."""
+
 _numbers = itertools.count()
 
 
@@ -177,6 +180,8 @@ class Scope:
         names = [variable.name for variable, _ in table.columns]
         none: tuple[Any, ...] = ([],) * len(self.cases)
         columns = [self.evaluate(f"list({code})") or none for _, code in table.columns]
+        if sum(map(len, columns[0])) > MOST_TURNS:
+            columns = [none] * len(columns)
         cases = tuple(
             Case(case.run, case.values | dict(zip(names, row, strict=True)), (), (*case.path, at))
             for case, *lists in zip(self.cases, *columns, strict=True)

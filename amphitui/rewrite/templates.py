@@ -23,7 +23,7 @@ Cut = tuple[str, list[str], list[str]]
 """A separator, each case's stretch of rows, and the text of every row."""
 
 
-def holes(terms: Iterable[Term], texts: Sequence[str]) -> list[Hole]:
+def holes(terms: Iterable[Term], texts: Sequence[str], want: Want) -> list[Hole]:
     """Keep the terms that stand in each case's text, in any usual format."""
     found = []
     for term in terms:
@@ -43,7 +43,7 @@ def holes(terms: Iterable[Term], texts: Sequence[str]) -> list[Hole]:
             spelled = hole.texts
             pairs = zip(texts, spelled, strict=True)
             rounds_off = hole.format in (".0f", "g") and words.is_weak(spelled[0])
-            inside = all(part in text or _needs_escape(part) for text, part in pairs)
+            inside = all(part in text or _needs_escape(part, want) for text, part in pairs)
             if inside and any(spelled) and spelled not in seen and not rounds_off:
                 seen.add(spelled)
                 found.append(hole)
@@ -78,9 +78,9 @@ def _steps(
     first, here = texts[0], at[0]
     reached: dict[Positions, list[tuple[Hole, Hole]]] = {}
     for hole, parts in found:
-        if not first.startswith(parts[0], here) and not _needs_escape(parts[0]):
+        if not first.startswith(parts[0], here) and not _needs_escape(parts[0], want):
             continue
-        if hole.term.variable.source == "counter" and not _COUNTED.search(first[:here]):
+        if hole.term.variable.source == "counter" and not _COUNTED.search(first[:here][-40:]):
             continue
         if (guarded := strings.escaped(hole, first[:here], want)) is None:
             continue
@@ -101,8 +101,10 @@ def _steps(
         yield tuple(start + len(min(common)) for start in at), min(common)
 
 
-def _needs_escape(part: str) -> bool:
-    return len(part) < 500 and bool(re.search(r"""[ '"$`&%]|[^\x00-\x7f]""", part))
+def _needs_escape(part: str, want: Want) -> bool:
+    """Tell whether a value may stand in the text in another spelling."""
+    is_code = want.is_a(words.PLUMBING | {"query"})
+    return is_code and len(part) < 500 and bool(re.search(r"""[ '"$`&%]|[^\x00-\x7f]""", part))
 
 
 def _pieces(came: dict[Positions, tuple[Positions, Piece] | None], at: Positions) -> list[Piece]:
