@@ -83,10 +83,17 @@ async def coder() -> None:
 
 
 async def freeze() -> None:
-    async with workbench("assistant.py") as camera:
+    async with workbench("reminders.py") as camera:
         await camera.until("freeze into")
         await camera.until("Freeze into", "F")
         await camera.save("freeze")
+        await camera.until("new line", "y")
+        await camera.until("saved", "enter")
+        await camera.save("saved")
+        Path("upgraded").touch()
+        await camera.until("suggest a repair", "r")
+        await camera.until("apply it", "P")
+        await camera.save("repair")
 
 
 async def start() -> None:

@@ -136,16 +136,17 @@ class Workbench(App[None], inherit_bindings=False):
         try:
             if replay:
                 await self.bench.open_run(replay)
-                self.main.draw()
-            elif file is None:
-                await launch.start_screen(self.main)
-            elif await launch.open_file(self.main, file):
-                await launch.again(self.main)
+            elif file and await launch.open_file(self.main, file) and self.bench.source:
+                self.bench.source.file.arguments()  # a missing model is better known before typing
         except (LoadError, JournalError) as error:
-            if file is None and replay is None:
-                raise
             self.refusal = str(error)
             self.exit()
+            return
+        self.main.draw()
+        if self.bench.source:
+            await launch.again(self.main)
+        elif not replay:
+            await launch.start_screen(self.main)
 
     def _tick(self) -> None:
         bench, view, now = self.bench, self.bench.view, time.monotonic()

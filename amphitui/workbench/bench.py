@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from amphitui.effects.failures import error_text
 from amphitui.effects.gate import Verdict
@@ -26,7 +27,7 @@ from amphitui.workbench.source import Source, import_engine
 from amphitui.workbench.view import View
 
 if TYPE_CHECKING:
-    from amphitui.effects.span import Span
+    from amphitui.effects.span import Session, Span
     from amphitui.engine.setup import Setup
     from amphitui.travel.resume import Resumption
 
@@ -80,6 +81,7 @@ class Bench:
         self._task: asyncio.Task[None] | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._span: Span | None = None
+        self._journals: WeakKeyDictionary[Session, Path | None] = WeakKeyDictionary()
 
     @property
     def live(self) -> bool:
@@ -182,8 +184,7 @@ class Bench:
             return []
         from amphitui.effects.tasks import abandoned
 
-        journals = ((s.id, s.session.recorder and s.session.recorder.journal) for s in abandoned())
-        return [id for id, journal in journals if journal and journal.path == self.path]
+        return [span.id for span in abandoned() if self._journals.get(span.session) == self.path]
 
     def remark(self, text: str, stream: Stream) -> None:
         """File text whose writer is unknown under the latest step. Safe on any thread."""
@@ -231,7 +232,7 @@ class Bench:
             elif self.view:
                 self.view.fold.add(event)
             if isinstance(event, RunFinished) and (run := current_run.get()):
-                self.context = run.context
+                self.context, self._journals[run.session] = run.context, self.path
             self._span, self.dirty = active_span() or self._span, True
 
         earlier, gate = self.gate, self.options.gate()

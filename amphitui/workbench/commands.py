@@ -109,6 +109,10 @@ def _ended(screen: RunScreen, *statuses: str) -> bool:
     return over and (not statuses or travel.status(screen) in statuses)
 
 
+def _over(screen: RunScreen) -> bool:
+    return _viewing(screen) and not screen.view.moment.going
+
+
 def _question(screen: RunScreen) -> bool:
     return screen.prompt.request is not None and screen.prompt.request.call is None
 
@@ -232,6 +236,9 @@ TABLE = Table({
         Command("copy", "y", "Copy the row's result", find.copy, _viewing, "copy"),
         Command("copy-any", "Y", "Copy any value", find.copy_any, _viewing),
         Command("open", "O", "Open the whole value", find.open_whole, _viewing),
+        Command("outcome", "A", "Read the whole answer or error",
+                partial(find.open_whole, outcome=True), _over, "read it all", "outcome",
+                offer=lambda s: s.outcome.sheet.excess),
         Command("editor", "o", "Open the source line in $EDITOR", find.edit_source,
                 lambda s: s.bench.source or _selected(s), "edit"),
     ],

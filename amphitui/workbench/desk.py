@@ -4,12 +4,12 @@ An answer is given to a request, never to a position in the queue, so none can r
 """
 
 import asyncio
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from amphitui.effects.gate import HeldCall, Question, Verdict
+from amphitui.effects.halts import Denied
 from amphitui.trace.tags import Tags
 
 
@@ -20,7 +20,6 @@ class Request:
     """The run's own, which know the secrets that must stay off the screen."""
     reply: "asyncio.Future[Any]"
     draft: str = ""
-    shown: float = field(default_factory=time.monotonic)
 
     @property
     def call(self) -> HeldCall | None:
@@ -47,8 +46,6 @@ class Desk:
     async def ask(self, question: Question) -> str:
         answer: str | None = await self._wait(question)
         if answer is None:
-            from amphitui.effects.halts import Denied
-
             raise Denied("The question was dismissed.")
         return answer
 

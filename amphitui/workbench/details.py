@@ -123,7 +123,7 @@ def _call(page: Page, moment: Moment, node: Node) -> None:
     step = node.parent if node.parent and node.parent.call is node else None
     kind = start.access if node.kind == "tool" else "external" * (node.kind == "external")
     origin = end.origin if isinstance(end, EffectFinished) and end.origin != "live" else ""
-    title = {"llm": f"Model, {name(node)}", "human": "A person"}.get(node.kind) or name(node)
+    title = f"Model, {name(node)}" if node.kind == "llm" else name(node)
     _title(page, moment, step or node, title, f"by {start.by}", kind, origin)
     if step and isinstance(step.start, SpanOpened) and step.start.text and node.kind != "human":
         page.value("Prompt" if node.kind == "llm" else "Purpose", step.start.text)

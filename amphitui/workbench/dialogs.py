@@ -100,7 +100,7 @@ class Form(Dialog):
     ) -> None:
         leave = "escape", "cancel" if keys else "close"
         super().__init__(title, [*keys, leave], size)
-        self.sheet = Sheet("body", body)
+        self.sheet = Sheet("body", body, 0.65 if text is None else 0.2)
         self.sheet.display = bool(body)
         self.field = None if text is None else Field(text, placeholder=placeholder)
         self._accept = accept

@@ -48,7 +48,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
         self.panes: Sequence[Pane] = self.trace, self.detail, self.calls, self.waterfall
         self.prompt = Prompt(bench.desk)
         self.finder = Field(id="finder", placeholder="Search the trace")
-        self.outcome, self.problem = Notice("outcome"), Notice("problem")
+        self.outcome, self.problem = Notice("outcome", 0.2), Notice("problem", 0.25)
         self.front: Pane = self.trace
         """The pane that has the focus, or last had it."""
         self.zoomed = False
@@ -141,8 +141,6 @@ class RunScreen(Screen[None], inherit_bindings=False):
                 self._draw_pane(pane, view, now)
 
     def on_resize(self) -> None:
-        self.set_class(self.size.width < 100, "narrow")
-        self.set_class(self.size.height < 30, "short")
         self.draw()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
@@ -166,6 +164,9 @@ class RunScreen(Screen[None], inherit_bindings=False):
             view.playhead.seek(round(event.fraction * (len(view.fold.events) - 1)))
             view.following = True
             self.bench.touch()
+
+    def on_sheet_rewrapped(self) -> None:
+        self.bench.touch()
 
     def on_prompt_answered(self) -> None:
         self.listen()

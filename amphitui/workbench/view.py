@@ -105,8 +105,12 @@ class View:
         self.playhead.seek(None)
 
     def search(self, query: str) -> None:
-        self.query, self.terms = query, re.findall(r'[^\s="]+', query.lower())
-        self._matches.clear()
+        terms = re.findall(r'[^\s="]+', query.lower())
+        # While a search is being typed, a row that has failed to match need not be read again.
+        stricter = all(any(old in new for new in terms) for old in self.terms)
+        known = self._matches.items() if stricter else ()
+        self._matches = {seq: found for seq, found in known if not found}
+        self.query, self.terms = query, terms
 
     def jump(self, wanted: Callable[[Event], bool], by: int = 1, *, stay: bool = False) -> bool:
         """Select the next such row, going round the end; tell whether there is one."""
@@ -134,8 +138,9 @@ class View:
         settled = not opens(event) or self.moment.end(node) is not None
         if settled and event.seq in self._matches:
             return self._matches[event.seq]
-        haystack = msgspec.json.encode(self._content(event, node)).decode().lower()
-        found = all(term.replace("\\", "\\\\") in haystack for term in self.terms)
+        json = msgspec.json.encode(self._content(event, node))
+        haystack = json.lower() if self.query.isascii() else json.decode().lower().encode()
+        found = all(term.replace("\\", "\\\\").encode() in haystack for term in self.terms)
         if settled:
             self._matches[event.seq] = found
         return found

@@ -109,6 +109,16 @@ async def test_a_huge_value_is_cut_until_it_is_opened():
         await you.sees("END")
 
 
+async def test_a_long_answer_can_be_read_whole():
+    body = "yield RETURN(''.join(f'line {n}\\n' for n in range(900)))"
+    async with workbench(workflow(body), size=NARROW) as you:
+        await you.sees("line 0", "A read it all")
+        await you.press("A")
+        await you.sees("esc close", "line 12")
+        await you.press("G")
+        await you.sees("line 899")
+
+
 async def test_the_cursor_stays_in_view_in_a_long_run():
     async with workbench(
         workflow("for n in range(2000):\n    yield ActionCall('add', a=n, b=0)\nyield RETURN(0)")

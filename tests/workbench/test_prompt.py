@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.workbench.kit import thinker, workbench, workflow
+from tests.workbench.kit import NARROW, thinker, workbench, workflow
 
 ASK = "answer = yield HumanCall(prompt='Name?')\nyield RETURN(repr(answer))"
 ASK_LATER = "yield ActionCall('add', a=1, b=1)\nawait signal('go')\n" + ASK
@@ -147,3 +147,24 @@ async def test_a_dismissed_question_stops_the_run_and_resumes():
         await you.sees("WAITING FOR YOU", "enter send")
         await you.type("Ada\n")
         await you.sees("ANSWERED", "'Ada'")
+
+
+async def test_a_double_click_does_not_approve(monkeypatch):
+    monkeypatch.setattr("amphitui.workbench.panes.prompt.SETTLING", 1000)
+    async with workbench(workflow("yield ActionCall('post', text='hi')")) as you:
+        await you.click("^o decide")
+        await you.click("y run it")
+        await you.pilot.pause(0.1)
+        assert you.bench.desk.current
+        monkeypatch.setattr("amphitui.workbench.panes.prompt.SETTLING", 0)
+        await you.click("y run it")
+        await you.sees("ANSWERED")
+
+
+async def test_a_long_approval_scrolls_and_leaves_its_keys_in_view():
+    body = "yield ActionCall('post', text=''.join(f'line {n}\\n' for n in range(90)))"
+    async with workbench(workflow(body), size=NARROW) as you:
+        await you.sees("85 more lines ↓", "^o decide", "1 Trace", "? help")
+        await you.press("ctrl+o", "G")
+        await you.sees("line 89", "y run it")
+        await you.misses("more line")

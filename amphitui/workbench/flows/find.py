@@ -125,9 +125,9 @@ def switch_theme(screen: RunScreen) -> None:
     themes.remember(theme)
 
 
-def _page(screen: RunScreen) -> tuple[str, Page]:
+def _page(screen: RunScreen, *, outcome: bool = False) -> tuple[str, Page]:
     """Give the page that copying and opening act on, with its title."""
-    if screen.focused is screen.outcome.sheet:
+    if outcome or screen.focused is screen.outcome.sheet:
         return "Outcome", status.outcome(screen.bench, screen.view)[2]
     return screen.detail.tab, detail(screen.view.moment, screen.view.selected, screen.detail.tab)
 
@@ -174,8 +174,8 @@ def interrupt(screen: RunScreen) -> None:
         screen.bench.say("Ctrl+Q quits.", "information")
 
 
-async def open_whole(screen: RunScreen) -> None:
-    title, page = _page(screen)
+async def open_whole(screen: RunScreen, *, outcome: bool = False) -> None:
+    title, page = _page(screen, outcome=outcome)
     whole = "\n\n".join(page.values[each]() for each in page.cut)
     body = whole if len(whole) > LONGEST_HIGHLIGHTED else page.lines
     if not isinstance(body, str):

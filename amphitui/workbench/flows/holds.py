@@ -33,6 +33,7 @@ async def step(screen: RunScreen) -> None:
 
 
 def attend(screen: RunScreen) -> None:
+    screen.prompt.unsettle()  # the buttons appear under a pointer that may click twice
     screen.set_focus(screen.prompt.target, scroll_visible=False)
 
 

@@ -154,8 +154,15 @@ class Sheet(Inked, ScrollView, can_focus=True, inherit_bindings=False):
 
     ALLOW_SELECT = True
 
-    def __init__(self, id: str | None = None, content: list[Words] | str = "") -> None:
+    class Rewrapped(Message):
+        """The number of lines may have changed, and with it what is said about them."""
+
+    def __init__(
+        self, id: str | None = None, content: list[Words] | str = "", share: float = 0.4
+    ) -> None:
+        """A sheet that sizes itself grows to `share` of the screen's height."""
         super().__init__(id=id)
+        self._share = share
         self.lines: Lines = []
         self._content = content
         self._width = 0
@@ -168,12 +175,17 @@ class Sheet(Inked, ScrollView, can_focus=True, inherit_bindings=False):
             top = 0 if rewind else min(self.scroll_y, self.max_scroll_y)
             self.scroll_target_y = self.scroll_y = top
 
+    @property
+    def excess(self) -> int:
+        """How many lines do not fit in its share of the screen."""
+        return max(len(self.lines) - max(int(self.app.size.height * self._share), 1), 0)
+
     def scroll_by(self, lines: int) -> None:
         self.scroll_to(y=self.scroll_y + lines, animate=False, immediate=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._fit(width)
-        return len(self.lines)
+        return len(self.lines) - self.excess
 
     def on_resize(self) -> None:
         self._fit(self.size.width)
@@ -216,6 +228,8 @@ class Sheet(Inked, ScrollView, can_focus=True, inherit_bindings=False):
         self.set_reactive(Widget.virtual_size, Size(0, len(self.lines)))
         self.vertical_scrollbar.window_virtual_size = len(self.lines)
         self.refresh(layout=self.styles.is_auto_height)
+        if self.styles.is_auto_height:
+            self.post_message(self.Rewrapped())
 
 
 def buttons(choices: list[tuple[str, str, str]], width: int = 1000) -> Words:

@@ -69,9 +69,13 @@ def _standing(moment: Moment, width: int) -> Words:
     middle: list[Words] = []
     if moment.fold.started.mode.lower() == "amphiflow":
         failures = moment.failures
-        dots = [("●" * min(failures, limit), "error"), ("○" * (limit - failures), "muted")]
+        gauge: Words = []
+        if roomy and 0 < limit <= 6:
+            gauge = [
+                ("●" * min(failures, limit), "error"),
+                ("○" * (limit - failures) + " ", "muted"),
+            ]
         count = f"{failures} of {limit}", "error" if failures else "plain"
-        gauge = [*dots, (" ", "plain")] if roomy and 0 < limit <= 6 else []
         middle.append([("failures ", "muted"), *gauge, count])
     if roomy and (recoveries := moment.recoveries):
         middle.append([(text.count(recoveries, "recovery", "recoveries"), "agent")])

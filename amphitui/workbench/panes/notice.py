@@ -8,9 +8,9 @@ from amphitui.workbench.words import Words
 
 
 class Notice(Inked, Vertical):
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str, share: float) -> None:
         super().__init__(id=id)
-        self.sheet = Sheet()
+        self.sheet = Sheet(share=share)
         self._keys = Bar()
         self.display = False
 

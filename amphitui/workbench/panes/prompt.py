@@ -32,11 +32,12 @@ class Prompt(Inked, Vertical):
     def __init__(self, desk: Desk) -> None:
         super().__init__(id="prompt")
         self.request: Request | None = None
-        self.sheet = Sheet("asked")
+        self.sheet = Sheet("asked", share=0.35)
         self.field = Field(id="answer", placeholder="Your answer")
         self._keys = Bar("choices")
         self._desk = desk
         self._tall = False
+        self._changed = 0.0
         self.display = False
 
     def compose(self) -> ComposeResult:
@@ -55,7 +56,10 @@ class Prompt(Inked, Vertical):
 
     @property
     def settled(self) -> bool:
-        return self.request is not None and time.monotonic() - self.request.shown >= SETTLING
+        return time.monotonic() - self._changed >= SETTLING
+
+    def unsettle(self) -> None:
+        self._changed = time.monotonic()
 
     def turn_to(self, request: Request | None) -> None:
         if self.request:
@@ -63,7 +67,7 @@ class Prompt(Inked, Vertical):
         self.request = self.field.about = request
         self.display = request is not None
         if request is not None:
-            request.shown = time.monotonic()
+            self.unsettle()
             self.field.display = request.call is None
             self.field.fill(request.draft)
             self.sheet.can_focus = request.call is not None
@@ -80,7 +84,7 @@ class Prompt(Inked, Vertical):
             title = f"{_TITLES[about.reason]} {what}"
         where = f"  step {about.step}" * bool(about.step) + f"  {text.line(about.by, 30)}"
         notes: Words = [(f"1 of {waiting} waiting", "warning @next-request")] * (waiting > 1)
-        if (below := len(self.sheet.lines) - self.sheet.size.height) > 0 < self.sheet.size.height:
+        if (below := self.sheet.excess - self.sheet.scroll_offset.y) > 0:
             notes.insert(0, (f"{text.count(below, 'more line')} ↓  ", "warning bold"))
         self.entitle([(title, "warning bold"), (where.rstrip(), "muted")], notes)
         self._keys.show(lambda width: [buttons(choices, width)])

@@ -49,7 +49,7 @@ def header(bench: Bench, width: int) -> Words:
     left = [brand * (roomy or not file), [(file or agent, "name @editor")] * bool(file or agent)]
     right: list[Words] = []
     if file or agent:
-        called = "scripted model" if model == "scripted" else model or "no model"
+        called = {"scripted": "scripted model", "": "no model"}.get(model, f"model {model}")
         right.append([(called, "muted")])
     if view:
         moment, started = view.moment, view.fold.started
@@ -89,7 +89,7 @@ def outcome(bench: Bench, view: View, budget: int = PREVIEW) -> tuple[Words, Wor
         if end.error.source and status == "failed":
             page.say(f"at {end.error.source}", "muted")
     if status == "answered" and (saved := _saving(view.fold)):
-        page.add(*saved)
+        page.lines.insert(0, saved)  # a long answer must not push it out of sight
     for id in moment.lingering:
         if node := view.fold.nodes.get(id):
             page.say(f"{name(node)} is still running on its thread, and may yet finish.", "accent")

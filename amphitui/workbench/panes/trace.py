@@ -8,7 +8,7 @@ from amphitui.effects.gate import Breakpoint
 from amphitui.show import outline, text
 from amphitui.trace.events import EffectFinished, EffectStarted, SpanClosed, StepFailed
 from amphitui.trace.fold import Fold, Node, Spend
-from amphitui.trace.moment import Moment, name
+from amphitui.trace.moment import Moment, name, role
 from amphitui.workbench.panes.lines import Rows
 from amphitui.workbench.panes.marks import mark
 from amphitui.workbench.view import View, row_of
@@ -83,9 +83,13 @@ def _trace_row(
     room = width - cells(left) - cells(right)
     if isinstance(event, StepFailed) and cells(words) > room:
         words = words[:1]  # the count is in the mode panel too
-    elif words and words[-1][0].startswith("  → "):
+    elif _answered(words) and (cells(words[:-1]) > room or "human" in (node.kind, role(node))):
         words = squeezed(words[:-1], words[-1:], room)
     return spread(left + (marked(words, view.terms) if view.terms else words), right, width)
+
+
+def _answered(words: Words) -> bool:
+    return bool(words) and words[-1][0].startswith("  → ")
 
 
 def _flag(said: str, tone: str) -> bool:
