@@ -162,6 +162,35 @@ def tag(target: str, labels: list[str]) -> None:
     Now.did.append(("tag", target, labels))
 
 
+# These declare no access, as in a file written for bridgic-amphibious.
+@Tools.tool
+def fetch_users(page: int = 1, per_page: int = 2) -> dict:
+    """Give one page of users."""
+    users = Now.data["users"]
+    own = users[(page - 1) * per_page : page * per_page]
+    return {"page": page, "total_pages": -(-len(users) // per_page), "users": own}
+
+
+@Tools.tool
+def get_price(product: str) -> float:
+    """Give a product's price."""
+    return Now.data[product] if product in Now.data else f"Error: no product {product}"
+
+
+@Tools.tool
+def save_rows(table: str, rows: list[dict]) -> str:
+    """Store rows."""
+    Now.did.append(("rows", table, rows))
+    return f"saved {len(rows)}"
+
+
+@Tools.tool
+def run_sql(sql: str) -> str:
+    """Run a statement."""
+    Now.did.append(("sql", sql))
+    return "1 row"
+
+
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
