@@ -34,20 +34,20 @@ def signature(deed: Deed, told: Told) -> tuple[str, ...]:
 class Arguments:
     """The expressions for a call's arguments, and the statements that must come before it."""
 
-    def __init__(
-        self, draft: Draft, scope: Scope, deeds: list[Deed], given: dict[str, str]
-    ) -> None:
+    def __init__(self, draft: Draft, scope: Scope, deeds: list[Deed]) -> None:
+        self.scope = scope
         self.before: list[Statement] = []
         self.codes: dict[str, str] = {}
         self.parts: list[Part] = []
         self.guessed = False
-        self._draft, self._scope, self._deed = draft, scope, deeds[0]
+        """Whether it holds text of the agent's own that the task gave no reason for."""
+        self._draft, self._deed = draft, deeds[0]
         self._sources: set[str] = set()
         told, tool = draft.told, deeds[0].tool
         names = dict.fromkeys(name for deed in deeds for name in deed.arguments)
-        values = {n: [filled(deed, told)[n] for deed in deeds] for n in names if n not in given}
+        values = {name: [filled(deed, told)[name] for deed in deeds] for name in names}
         deriver, found = Deriver(scope, told, self._hoist), {}
-        for name in values:
+        for name in names:
             self._sources = set()
             derived = deriver.derive(values[name], told.want(tool, name))
             found[name] = derived, self._sources | names_in(derived.code if derived else "")
@@ -58,34 +58,30 @@ class Arguments:
                 wanted[name] = told.want(tool, name), values[name], why
             elif derived:
                 self._accept(name, derived, sources)
-        self.scope = scope
-        if wanted:
-            step, codes = judgement.arguments(draft, scope, wanted, self.codes)
-            self.before, self.scope = self.before + step.statements, step.scope
-            self.codes |= codes
         self.judged = bool(wanted)
-        self.codes = {name: (self.codes | given)[name] for name in {**names, **given}}
+        if wanted:
+            (asked, self.scope), codes = judgement.arguments(draft, scope, wanted, self.codes)
+            self.before += asked
+            self.codes = {name: (self.codes | codes)[name] for name in names}
 
     def _objection(self, derived: Derived | None) -> str:
         if derived is None:
-            return "it differs from call to call, and nothing that was read gives it"
-        unread, reading = self._draft.unread(self._scope), not self._deed.changes
+            return "it differs from call to call, by no rule that was found"
+        unread, reading = self._draft.unread(self.scope), not self._deed.changes
         reasons = (literals.objection(r, self._draft.told, unread, reading) for r in derived.rest)
         return next(filter(None, reasons), "")
 
     def _accept(self, name: str, derived: Derived, sources: set[str]) -> None:
         code, what = derived.code, f"{self._deed.tool}.{name}"
-        abouts = dict.fromkeys(v.about for v in self._scope.variables if v.name in sources)
+        abouts = dict.fromkeys(v.about for v in self.scope.variables if v.name in sources)
         if abouts:
             fixed = ", in fixed text" * any(rest.holes for rest in derived.rest)
             self.parts.append(Part("derived", what, f"from {' and '.join(abouts)}{fixed}"))
         else:
             self.parts.append(Part("literal", what, code if len(code) < 60 else f"{code[:57]}..."))
-        own = (str(rest.value).replace("\0", " ") for rest in derived.rest)
+        stems = (str(rest.value).rpartition("/")[2].partition(".")[0] for rest in derived.rest)
         self.guessed |= any(
-            words.roots(text)
-            and not self._draft.told.names(text.rpartition("/")[2].partition(".")[0])
-            for text in own
+            words.stems(each) and not self._draft.told.names(each) for each in stems
         )
         self.codes[name] = self._hoist(code, name) if len(PLACEHOLDER.sub("", code)) > 50 else code
 
@@ -93,14 +89,14 @@ class Arguments:
         self._sources |= names_in(code)
         same = (each for each in self.before if isinstance(each, Line) and each.code == code)
         if (line := next(same, None)) is None:
-            self.before.append(line := let(Variable(hint, "judged", ""), code))
+            self.before.append(line := let(Variable(hint, "worked", ""), code))
         return line.target
 
 
 def call(draft: Draft, scope: Scope) -> tuple[Step, bool]:
     """Write the call that every case makes next. Also tell whether it takes judgement."""
     deeds = scope.heads
-    arguments = Arguments(draft, scope, deeds, {})
+    arguments = Arguments(draft, scope, deeds)
     # A built-in tool changes a file only if this run has read it.
     unlocks = any(
         case.deeds[0].files & later.files and later.access != "read"
@@ -108,60 +104,72 @@ def call(draft: Draft, scope: Scope) -> tuple[Step, bool]:
         for later in case.deeds[1:]
     )
     after = replace(arguments.scope.doing(case.deeds[1:] for case in scope.cases), worked=True)
-    made, scope, result = request(after, deeds, arguments, unlocks)
+    made, after, result = request(after, deeds, arguments.codes, arguments.parts)
+    made[0].effect |= unlocks
     if arguments.guessed:
         draft.guessed.add(result)
     if deeds[0].changes and any(deed.result is not None for deed in deeds):
-        scope = replace(scope, outcome=result)
-    checks = _after_answer(scope, result) if deeds[0].tool == ASK else _after_page(scope, result)
-    return Step([*made, *checks], scope), arguments.judged
+        after = replace(after, outcome=result)
+    checks = _after_answer(after, result) if deeds[0].tool == ASK else _after_page(after, result)
+    return Step([*arguments.before, *made, *checks], after), arguments.judged
 
 
 def request(
-    scope: Scope, deeds: list[Deed], arguments: Arguments, keep: bool = False, hint: str = ""
-) -> tuple[list[Statement], Scope, Variable]:
-    """Write the `yield`, and bind its result in the form that is most use."""
-    deed, codes, results = deeds[0], arguments.codes, [deed.result for deed in deeds]
-    line = Line("", effect=keep or deed.access != "read", parts=arguments.parts, tool=deed.tool)
+    scope: Scope, deeds: list[Deed], codes: dict[str, str], parts: list[Part], hint: str = ""
+) -> tuple[list[Line], Scope, Variable]:
+    """Write the `yield`, and bind its result in the form that is of most use."""
+    deed, results = deeds[0], [deed.result for deed in deeds]
     if deed.tool in (ASK, CHAT):
-        asks, rest = deed.tool == ASK, [f"{k}={v}" for k, v in codes.items() if k != "prompt"]
-        variable = Variable("answer", "answer" if asks else "judged", "the answer", evidence=True)
-        line.code = f"yield {'HumanCall' if asks else CHAT}({', '.join([codes['prompt'], *rest])})"
-        line.target, line.effect = variable.name, asks
-        if not asks:
-            line.answers = [(c.run, r) for c, r in zip(scope.cases, results, strict=True)]
-            line.parts = [Part("judgement", CHAT, "the workflow asked the model this")]
-        return [*arguments.before, line], scope.bind(variable, results), variable
-    reply = Variable("reply", "result", "")
-    line.code, line.target = f"yield {action(deed.tool, codes)}", reply.name
-    about, hint = f"the result of {deed.tool}", hint or _hint(deeds)
-    hint += "_details" * any(v.hint == hint and v.source == "item" for v in scope.variables)
-    told = deed.arguments.get("command") or deed.tool
-    listing = bool(words.stems(" ".join(str(told).split("&&")[-1].split()[:1])) & words.LISTING)
-    lined = listing or deed.tool in ("read_file", "bash")
-    telling = not deed.changes or "command" in deed.arguments or len([*leaves(deed.result)]) > 3
-    telling = telling and any(result not in (None, "") for result in results)
-    views_ = [(f"{reply.name}[0].result", results)]
-    if all(isinstance(result, str) for result in results) and _numbered(deed, results):
-        views_ = [(f"file_text({views_[0][0]})", results := [file_text(r) for r in results])]
-    if all(parsed(result) is not None for result in results):
-        views_.append(("json.loads({})", [parsed(result) for result in results]))
-    made: list[Statement] = [*arguments.before, line]
-    variable = reply
-    for at, (code, values) in enumerate(views_):
-        last, code = at == len(views_) - 1, code.replace("{}", variable.name)
-        name = hint if last else f"{hint}_text"
-        variable = Variable(
-            name,
-            "result",
-            about,
-            telling and last,
-            listing and len(views_) == 1,
-            lined and len(views_) == 1,
+        return _question(scope, deed.tool, results, codes, parts)
+    reply, kept = Variable("reply", "result", ""), deed.access != "read"
+    made = [
+        Line(
+            f"yield {action(deed.tool, codes)}",
+            reply.name,
+            effect=kept,
+            parts=parts,
+            tool=deed.tool,
         )
-        made.append(let(variable, code, inline=not last or deed.changes))
-        scope = scope.bind(variable, values)
-    return made, scope, variable
+    ]
+    code, about, hint = (
+        f"{reply.name}[0].result",
+        f"the result of {deed.tool}",
+        hint or _hint(deeds),
+    )
+    hint += "_details" * any(v.hint == hint and v.source == "item" for v in scope.variables)
+    if _numbered(deed, results):
+        code, results = f"file_text({code})", [file_text(each) for each in results]
+    # "Sent" or "Wrote 9 bytes" is nothing that a decision could rest on.
+    informs = not deed.changes or "command" in deed.arguments or len([*leaves(deed.result)]) > 3
+    informs = informs and any(result not in (None, "") for result in results)
+    if all(parsed(result) is not None for result in results):
+        text = Variable(f"{hint}_text", "result", about)
+        made.append(let(text, code, inline=True))
+        scope = scope.bind(text, results)
+        code, results = f"json.loads({text.name})", [parsed(result) for result in results]
+    program = str(deed.arguments.get("command") or deed.tool).split("&&")[-1].split()[:1]
+    listing = bool(words.stems(" ".join(program)) & words.LISTING)
+    lined = listing or deed.tool in ("read_file", "bash")
+    variable = Variable(hint, "result", about, informs, listing, lined)
+    made.append(let(variable, code, inline=deed.changes))
+    return made, scope.bind(variable, results), variable
+
+
+def _question(
+    scope: Scope, tool: str, results: list[Any], codes: dict[str, str], parts: list[Part]
+) -> tuple[list[Line], Scope, Variable]:
+    """Write a question for a person, or one that the recorded workflow put to the model."""
+    given = ", ".join(
+        code if name == "prompt" else f"{name}={code}"
+        for name, code in sorted(codes.items(), reverse=True)
+    )
+    answer = Variable("answer", "answer" if tool == ASK else "judged", "the answer", evidence=True)
+    line = Line(f"yield HumanCall({given})", answer.name, effect=True, parts=parts, tool=tool)
+    if tool == CHAT:
+        line = Line(f"yield {CHAT}({given})", answer.name, tool=tool)
+        line.parts = [Part("judgement", CHAT, "the workflow asked the model this")]
+        line.answers = [(case.run, each) for case, each in zip(scope.cases, results, strict=True)]
+    return [line], scope.bind(answer, results), answer
 
 
 def action(tool: str, codes: dict[str, str]) -> str:
@@ -175,9 +183,10 @@ def action(tool: str, codes: dict[str, str]) -> str:
     return f"ActionCall({', '.join([repr(tool), *keywords])})"
 
 
-def _numbered(deed: Deed, results: list[str]) -> bool:
+def _numbered(deed: Deed, results: list[Any]) -> bool:
     try:
-        return deed.tool == "read_file" and all(file_text(each) != each for each in results)
+        texts = deed.tool == "read_file" and all(isinstance(each, str) for each in results)
+        return texts and all(file_text(each) != each for each in results)
     except Unforeseen:
         return False
 

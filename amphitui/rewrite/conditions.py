@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from amphitui.rewrite import views, words
-from amphitui.rewrite.scope import Scope, Table, Term, Variable
+from amphitui.rewrite.scope import Scope, Term, Variable
 from amphitui.rewrite.told import Told
 
 _COMPARISONS = {
@@ -20,7 +20,6 @@ _COMPARISONS = {
     "<": r"under|below|(?:less|fewer|smaller|lower|cheaper|shorter) than|before|<",
 }
 _SUFFIXES = {">=": r"or (more|over|above|higher|later)", "<=": r"or (less|fewer|under|below|lower)"}
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NEGATION = r"(\b(not|except|but|skip|ignore|excluding|than|without|unless)\b[^.,;]{0,20}|un|non-?)"
 _CATEGORY = frozenset(["status", "state", "type", "kind", "category", "level", "role", "answer"])
 
@@ -32,6 +31,9 @@ class Test(NamedTuple):
     limit: str = ""
     """For a comparison, what it compares with."""
 
+    def holds_for(self, flags: Sequence[bool]) -> bool:
+        return all(value for value, flag in zip(self.values, flags, strict=True) if flag)
+
 
 @dataclass
 class Condition:
@@ -42,26 +44,33 @@ class Condition:
 
 
 def separate(scope: Scope, flags: Sequence[bool], told: Told) -> Condition | None:
-    """Find what is true in just the flagged cases."""
-    fitting = [
-        test
-        for test in stated(scope, told)
-        if all(value for value, flag in zip(test.values, flags, strict=True) if flag)
-    ]
+    """Find what is true in just the flagged cases.
+
+    It joins every stated test that those cases pass, even one that no case happened to fail.
+    """
+    fitting = [test for test in stated(scope, told) if test.holds_for(flags)]
     chosen: list[Test] = []
     for limit in dict.fromkeys(test.limit for test in fitting if test.limit):
         rivals = [test for test in fitting if test.limit == limit]
         named = [test for test in rivals if told.names(test.field.hint)]
-        rivals = named or [t for t in rivals if not all(t.values) and not _is_id(t.field)]
+        rivals = named or [test for test in rivals if not _is_id(test.field)]
         rivals = [test for test in rivals if not all(test.values)] or rivals
         chosen += rivals * (len(rivals) == 1)
-    others = {test.values: test for test in reversed(fitting) if not test.limit}
-    chosen += [test for test in others.values() if not all(test.values)]
-    passed = [all(test.values[at] for test in chosen) for at in range(len(flags))]
-    if passed != list(flags):
+    others = [test for test in fitting if not test.limit]
+    chosen += {test.values: test for test in reversed(others) if not all(test.values)}.values()
+    untried = [test for test in others if all(test.values) and _may_select(test, told)]
+    chosen += [test for test in untried if _qualifies(test, told)]
+    if [all(test.values[at] for test in chosen) for at in range(len(flags))] != list(flags):
         return _shown_by_runs(scope, flags, told)
-    assumed = (t.code for t in fitting if all(t.values) and not t.limit and _may_select(t, told))
-    return Condition(" and ".join(test.code for test in chosen), tuple(assumed))
+    assumed = tuple(test.code for test in untried if test not in chosen)
+    return Condition(" and ".join(test.code for test in chosen), assumed)
+
+
+def leaving_out(scope: Scope, code: str) -> str:
+    """For `kind == 'a'` where the only other kind seen is 'b', test that it is one of the two."""
+    left = re.fullmatch(r"(\S+) == '\w*'", code)
+    seen = sorted(set(map(repr, scope.evaluate(left[1]) or ()))) if left else []
+    return f"{left[1]} not in ({', '.join(seen)})" if left and len(seen) == 2 else ""
 
 
 def stated(scope: Scope, told: Told) -> Iterator[Test]:
@@ -174,6 +183,19 @@ def _may_select(test: Test, told: Told) -> bool:
     )
 
 
+def _qualifies(test: Test, told: Told) -> bool:
+    """Tell whether the task uses a test's word as an adjective, as in "the unpaid orders"."""
+    word = test.field.hint.rpartition("_")[2] if _is_flag(test.field) else test.field.values[0]
+    prefix = "(un|in|non-?)" if test.code.startswith("not ") else ""
+    return bool(
+        re.search(
+            rf"(\b(the|all|every|each)|^\w+) {prefix}{re.escape(str(word))} [a-z]{{3}}",
+            told.text,
+            re.I | re.M,
+        )
+    )
+
+
 def _is_flag(term: Term) -> bool:
     if all(isinstance(value, bool) for value in term.values):
         return True
@@ -193,7 +215,7 @@ def _is_id(term: Term) -> bool:
 
 
 def _ordered(term: Term) -> Term | None:
-    if all(isinstance(value, str) and _DATE.match(value) for value in term.values):
+    if all(isinstance(value, str) and words.DATE.match(value) for value in term.values):
         return term if all(len(value) == 10 for value in term.values) else term.then("_[:10]")
     return views.as_number(term)
 
@@ -236,43 +258,5 @@ def _shown_by_runs(scope: Scope, flags: Sequence[bool], told: Told) -> Condition
             passing, failing = map(set, sides)
             category = len(sides[0]) > 1 or words.stems(term.hint) & _CATEGORY
             if category and len(passing) == 1 and not passing & failing:
-                known = f"{term.code} in {tuple(sorted(passing | failing))!r}"
-                closed = (known,) * (len(failing) == 1 and len(sides[0]) < 2)
-                found.append(Condition(f"{term.code} == {min(passing)!r}", closed))
-    return found[0] if len(found) == 1 else None
-
-
-_SUPERLATIVES = {
-    "max": r"largest|biggest|highest|most(?! recent)|max\w*|longest|best|newest|latest|most recent",
-    "min": r"smallest|cheapest|lowest|least|fewest|min(imum)?|shortest|worst|oldest|earliest",
-}
-_MEASURES = {
-    "cheapest|expensive": "price cost",
-    "largest|biggest|smallest": "size bytes amount total",
-    "newest|latest|recent|oldest|earliest": "date time created updated modified at mtime published",
-}
-
-
-def ranking(
-    inner: Scope, table: Table, flags: Sequence[bool], told: Told
-) -> tuple[str, str] | None:
-    """Find the `max` or `min`, and its key, that picks the flagged row of each list."""
-    groups: dict[tuple[int, ...], list[int]] = {}
-    for at, case in enumerate(inner.cases):
-        groups.setdefault(case.path[:-1], []).append(at)
-    implied = " ".join(m for said, m in _MEASURES.items() if re.search(said, told.text, re.I))
-    found = []
-    for term in views.fields(inner, [variable for variable, _ in table.columns]):
-        dated = all(isinstance(value, str) and _DATE.search(value) for value in term.values)
-        key = term if dated else views.as_number(term)
-        meant = (
-            told.names(term.hint) or words.akin(term.hint, implied) or (dated and "date" in implied)
-        )
-        for function, said in _SUPERLATIVES.items() if key and meant and term.cost < 2 else ():
-            assert key is not None
-            best = max if function == "max" else min
-            picked = {best(rows, key=key.values.__getitem__) for rows in groups.values()}
-            fits = picked == {at for at, flag in enumerate(flags) if flag}
-            if fits and re.search(rf"\b({said})\b", told.text, re.I):
-                found.append((function, key.code))
+                found.append(Condition(f"{term.code} == {min(passing)!r}"))
     return found[0] if len(found) == 1 else None

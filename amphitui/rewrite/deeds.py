@@ -50,6 +50,10 @@ class Deed:
         return self.access != "read" and not words.only_looks(self.tool, self.arguments)
 
     @property
+    def only_waits(self) -> bool:
+        return bool(re.match(r"(bash )?(sleep|wait)\b", self.kind))
+
+    @property
     def kind(self) -> str:
         """What calls must share to be the same step. A shell's commands differ by program."""
         command = self.arguments.get("command")
@@ -187,6 +191,12 @@ def parsed(value: Any) -> Any:
         return json.loads(value) if spelled else None
     except (ValueError, RecursionError):
         return None
+
+
+def data_of(result: Any) -> Any:
+    """Give a result as JSON data, whether it is that, an object, or JSON text."""
+    spelled = parsed(result)
+    return as_data(result) if spelled is None else spelled
 
 
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection
 
 from amphitui.rewrite import conditions, words
-from amphitui.rewrite.deeds import ASK, Demonstration, as_data, parsed
+from amphitui.rewrite.deeds import ASK, Demonstration, data_of
 from amphitui.rewrite.draft import Draft
 from amphitui.rewrite.scope import Table
 from amphitui.rewrite.statements import Block, Statement, guard, lines, used, walk
@@ -82,6 +82,6 @@ def _dropped_a_check(kept: list[Statement], shown: list[Demonstration]) -> bool:
 
 
 def _is_empty(result: object) -> bool:
-    data = as_data(result) if parsed(result) is None else parsed(result)
+    data = data_of(result)
     inside = data.values() if isinstance(data, dict) else [data]
     return any(each == [] or data == "" or str(each).startswith("[No ") for each in inside)

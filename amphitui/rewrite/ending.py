@@ -11,7 +11,6 @@ from amphitui.rewrite.scope import Scope, Variable, names_in
 from amphitui.rewrite.statements import Line, Statement
 from amphitui.rewrite.told import Want
 
-
 _VERDICT = re.compile(
     r"(^|[.?] )(is|are|do|does|did|can|should|will|has|have)\b|\b(which|whether)\b", re.I | re.M
 )

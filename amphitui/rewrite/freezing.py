@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from amphitui.rewrite import doubts, planner, render, statements
+from amphitui.rewrite import doubts, planner, render, statements, words
 from amphitui.rewrite.deeds import Demonstration, as_data, demonstration, schemas
 from amphitui.rewrite.draft import Draft
 from amphitui.rewrite.ending import ending
@@ -28,7 +29,7 @@ from amphitui.trace.store import PathLike
 MOST_CALLS = 5_000
 FALLBACKS = 3
 _DEFAULTS = "llm", "fallback_llm", "context"
-_LOOKING = re.compile(r"(mcp__|Read\b|Glob\b|Grep\b|ToolSearch\b|TodoWrite\b)")
+_HOUSEKEEPING = re.compile(r"(ToolSearch|TodoWrite)\b")
 
 
 def freeze(folds: list[Fold], journal: Path, output: PathLike | None) -> Frozen:
@@ -65,10 +66,10 @@ def _check(folds: list[Fold]) -> None:
         if len(fold.calls) > MOST_CALLS:
             raise RewriteError(f"{name} has over {MOST_CALLS:,} calls. Freeze a shorter run.")
         own = [e.text for e in fold.events if isinstance(e, Output) and e.stream == "uses"]
-        if unseen := [text for text in own if not _LOOKING.match(text)]:
+        if unseen := [text for text in own if not _HOUSEKEEPING.match(text)]:
             raise RewriteError(
-                f"In {name.lower()} an external agent used a tool of its own ({unseen[0][:60]}), which "
-                "a workflow cannot call. Allow it only the agent's tools, and run it again."
+                f"In {name.lower()} an external agent used a tool of its own ({unseen[0][:60]}), "
+                "which a workflow cannot call. Allow it only the agent's tools, and run it again."
             )
     if len(agents := {fold.started.agent for fold in folds}) > 1:
         raise RewriteError(
@@ -79,6 +80,13 @@ def _check(folds: list[Fold]) -> None:
 def _free_name(original: Path) -> Path:
     names = (f"{original.stem}_frozen{f'_{n}' * (n > 1)}.py" for n in itertools.count(1))
     return next(path for path in map(original.with_name, names) if not path.exists())
+
+
+def _all_read(shown: list[Demonstration]) -> Iterator[str]:
+    for each in shown:
+        sent = {str(v) for d in each.deeds if not d.changes for v in d.arguments.values()}
+        options = [value for value in sent if words.is_option(value, str(each.task))]
+        yield from options * (len(options) > 1)
 
 
 @dataclass
@@ -133,6 +141,7 @@ class _Job:
             },
             schemas=schemas(fold.started.tools, fold),
             passed=frozenset([*(slot.variable for slot in slots if slot.used), *given]),
+            all_read=frozenset(_all_read(self.shown)),
             contested=frozenset(slot.variable for slot in slots if slot.contested),
         )
         background = {"instructions": "INSTRUCTIONS"} if told.instructions else {}
@@ -158,7 +167,7 @@ class _Job:
             told = redacted(self.shown[0].instructions, self.secrets, "[secret]")
             top.append(f"INSTRUCTIONS = {literal(told)}")
         heading = [
-            f'"""What {home.agent[:30]} did, as a workflow. If a step fails, the agent mends it."""',
+            f'"""What {home.agent[:24]} did, as a workflow that the agent backs up."""',
             "",
             *(frozen_mark(each.fold) for each in self.shown),
         ]

@@ -40,8 +40,9 @@ class Home:
             return (imports, [*after, statement]) if after else ([statement], [])
         imports += ["import importlib.util", "import sys", "from pathlib import Path"]
         module = f"explored_{self.agent}"
+        file = f"{folder} / {self.path.name!r}"
         after += [
-            f"spec = importlib.util.spec_from_file_location({module!r}, {folder} / {self.path.name!r})",
+            f"spec = importlib.util.spec_from_file_location({module!r}, {file})",
             "explored = sys.modules[spec.name] = importlib.util.module_from_spec(spec)",
             "spec.loader.exec_module(explored)",
             *(f"{name} = explored.{name}" for name in names),

@@ -7,7 +7,7 @@ it, it is a tool's setting, it is ordinary wording, or it stayed the same while 
 import re
 from collections.abc import Iterable
 
-from amphitui.rewrite import words
+from amphitui.rewrite import views, words
 from amphitui.rewrite.deeds import ASK, leaves
 from amphitui.rewrite.derive import HOLE, Rest
 from amphitui.rewrite.scope import Scope
@@ -20,6 +20,7 @@ _PLACE = re.compile(r"(?:/|\b(?:page|offset)=(?![01]\b))(\d+)(?=$|[/?&])")
 _PLACES = frozenset(["page", "offset", "start", "skip"])
 _ORDINARY = words.roots(" ".join(words.GRAMMAR | words.COURTESY))
 _VERDICTS = words.roots(" ".join(words.VERDICTS))
+_AMOUNTS = "amount count number quantity total"
 _FREE_WORDS = 4
 
 
@@ -41,7 +42,9 @@ def objection(rest: Rest, told: Told, unread: bool, reading: bool) -> str:
         return ""  # nothing that it could depend on ever changes
     options = want.schema.get("enum", ())
     offered = sum(words.holds(told.text.lower(), str(each).lower()) for each in options)
-    if words.is_option(text, told.text) or offered > 1:
+    if (
+        words.is_option(text, told.text) and not (reading and text in told.all_read)
+    ) or offered > 1:
         return "the model chose it from the task's options"
     if scope.evidence and not reading and (words.roots(text) - words.roots(known)) & _VERDICTS:
         return "it is the model's verdict on the data"
@@ -69,6 +72,9 @@ def _to_value(rest: Rest, known: str, told: Told, unread: bool, reading: bool) -
     if words.is_number(value) and words.holds(known, str(value).removesuffix(".0")):
         return ""
     usual = value in (0, 1, [], {}) or (isinstance(value, int) and turns > 1)
+    # A field with that very value may be its source, although their names do not say so.
+    equal = [term for term in views.fields(rest.scope) if term.values == (value,) * turns]
+    usual = usual and not any(value not in (0, 1) or words.akin(t.hint, _AMOUNTS) for t in equal)
     counted = re.search(r"\b(how many|count|number of|total|sum|share|split)\b", told.fixed, re.I)
     return "" if usual and not (unread or counted or told.composing) else "the model worked it out"
 
@@ -97,7 +103,7 @@ def _to_prose(rest: Rest, text: str, known: str, told: Told, unread: bool) -> st
     want, scope = rest.want, rest.scope
     if any(not words.holds(known, each) for each in words.NUMBER.findall(text.replace("-", " "))):
         return "the model worked out a number in it"
-    if any(words.is_option(word, told.text) for word in words.stems(text) - words.GRAMMAR):
+    if rest.holes and any(words.is_option(w, told.text) for w in words.stems(text) - words.GRAMMAR):
         return "the model chose it from the task's options"
     sentence = rest.holes or want.is_a(words.PROSE)
     if len(scope.cases) > 1 and rest.holes:

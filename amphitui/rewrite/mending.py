@@ -65,15 +65,18 @@ class Mending:
         after = self._adapt_result()
         anchor = self._anchor(before) if before else None
         self._check_others(written)
-        if any(not new.deep_equals(source.replaced.get(old, new)) for old, new in replaced.items()):
+        if any(
+            not new.deep_equals(source.changes.replaced.get(old, new))
+            for old, new in replaced.items()
+        ):
             raise NoChange("it needs another value in a constant than some other step does")
         if after:
-            source.after[self._site.statement] = [source.styled(after)]
+            source.changes.after[self._site.statement] = [source.styled(after)]
         if anchor:
-            source.before.setdefault(anchor, []).extend(map(source.styled, before))
+            source.changes.before.setdefault(anchor, []).extend(map(source.styled, before))
         if self._keywords and self._site.call:
-            source.calls[self._site.call] = self._keywords
-        source.replaced |= replaced
+            source.changes.calls[self._site.call] = self._keywords
+        source.changes.replaced |= replaced
         return self._said
 
     def _earlier_steps(self) -> list[Earlier]:
@@ -166,7 +169,7 @@ class Mending:
         return self._site.keywords[name]
 
     def _adapt_result(self) -> str:
-        """Have the workflow receive what it did in the run, if the new call gives more than that."""
+        """Have the workflow receive what it did in the run, if the new call gives more."""
         first, bearings = self._first, self._revision.bearings
         wanted, given = (
             [getattr(r, side) for r in self._found] for side in ("conclusion", "result")
@@ -221,7 +224,7 @@ class Mending:
             raise NoChange(f"the same line worked for {calls}, so the fix was for one item's data")
 
     def _only_tidies(self, written: list[str]) -> bool:
-        """Tell whether the change is one method, such as `.strip()`, that those calls do not feel."""
+        """Tell whether the change is a method like `.strip()` that those calls do not feel."""
         replaced = self._revision.replaced
         if len(written) != 1 or len(replaced) != 1 or self._keywords:
             return False

@@ -6,7 +6,7 @@ branch. Each of those falls back on judgement, so every run can be written someh
 
 from dataclasses import replace
 
-from amphitui.rewrite import calls, conditions, judgement, loops, repeats
+from amphitui.rewrite import calls, conditions, judgement, loops, pages, polls
 from amphitui.rewrite.conditions import negated
 from amphitui.rewrite.deeds import ASK, Deed
 from amphitui.rewrite.draft import Draft, Plan, Step, Stop
@@ -49,10 +49,11 @@ def _next(draft: Draft, scope: Scope, done: list[str], may_pick: bool) -> Step |
     if len(_groups(draft, scope)) > 1:
         aligned = _aligned(draft, scope)
         return Step([], aligned) if aligned else None
-    if step := repeats.repeat(draft, scope):
+    head = scope.heads[0]
+    reads = not head.changes and head.tool != ASK
+    if reads and (step := pages.pages(draft, scope) or polls.polls(draft, scope)):
         return step
     step, judged = calls.call(draft, scope)
-    head = scope.heads[0]
     again = [
         max(at for at, deed in enumerate(case.deeds) if deed.kind == head.kind) + 1
         for case in scope.cases
@@ -154,7 +155,10 @@ def _fork(draft: Draft, scope: Scope) -> Plan:
             part = Part("derived", "a branch", found.code)
             block = Block(f"if {found.code}", one.statements, other.statements, [part])
             message, what = "No run shows a case like this one.", "the case is one that a run shows"
-            checks = [guard(negated(code), message, what) for code in found.assumed]
+            unless = [negated(code) for code in found.assumed]
+            if () not in groups:  # an `else` that acts must not take in a kind that was never seen
+                unless += filter(None, [conditions.leaving_out(scope, found.code)])
+            checks = [guard(code, message, what) for code in unless]
             return Plan([*checks, block], one.stops + other.stops)
     labels: dict[tuple[str, ...], str] = {}
     for kind, flags in groups.items():

@@ -1,6 +1,5 @@
 """What a run's recoveries did: the call that failed, the one that worked, and what led up to it."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,7 +34,7 @@ class Recovery:
             deed
             for deed in self.before
             if (deed.changes or (self.fix.changes and deed.files & self.fix.files))
-            and not re.match(r"(bash )?(sleep|wait)\b", deed.kind)
+            and not deed.only_waits
         ]
 
     @property

@@ -72,7 +72,9 @@ def body(statements: list[Statement], names: dict[str, str]) -> str:
 
 def _lines(statements: list[Statement], live: set[str]) -> Iterator[str]:
     for at, each in enumerate(statements):
-        if at and (isinstance(statements[at - 1], Block) or getattr(each, "comment", "")):
+        if at and (
+            isinstance(statements[at - 1], Block) or (isinstance(each, Line) and each.comment)
+        ):
             yield ""
         if isinstance(each, Line):
             yield from _line(each, live)

@@ -44,11 +44,7 @@ def repair(fold: Fold, journal: Path) -> Repair:
             changes.append(f"{title}: {', '.join(said)}.")
         except NoChange as reason:
             explanations.append(f"{title}: no change, since {reason}.")
-    edits = [
-        source.edit()
-        for source in sources.values()
-        if source.replaced or source.before or source.calls
-    ]
+    edits = [source.edit() for source in sources.values() if source.changes.any]
     return Repair(fold, journal, tuple(edits), tuple(changes), tuple(explanations))
 
 

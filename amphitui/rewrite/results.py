@@ -112,7 +112,7 @@ class Repair:
 
 def changed_since(path: Path) -> RewriteError:
     return RewriteError(
-        f"{path} has changed since the run, so it was left alone. Run it again, and repair that run."
+        f"{path} has changed since the run, so it was left alone. Run it again, and repair that."
     )
 
 

@@ -111,6 +111,11 @@ class Table:
     def variables(self) -> list[Variable]:
         return [variable for variable, _ in self.columns]
 
+    @property
+    def lists(self) -> list[str]:
+        """Each column as something that can be indexed."""
+        return [f"list({code})" if self.kind == "mapping" else code for _, code in self.columns]
+
     def clause(self, used: Iterable[str]) -> str:
         """Write `for ... in ...`, with only the columns that are used."""
         used = set(used)
@@ -175,6 +180,17 @@ class Scope:
         pairs = zip(self.cases, deeds, strict=True)
         return replace(self, cases=tuple(replace(case, deeds=tuple(d)) for case, d in pairs))
 
+    def repeated(self, times: Iterable[Sequence[object]]) -> "Scope":
+        """Give a case for each of the times that each case went round a `while` loop."""
+        pairs = zip(self.cases, times, strict=True)
+        cases = (
+            Case(c.run, c.values, (), (*c.path, n)) for c, own in pairs for n in range(len(own))
+        )
+        return replace(self, cases=tuple(cases))
+
+    def entering(self, table: Table) -> "Scope":
+        return replace(self, entered=self.entered | {code for _, code in table.columns})
+
     def inside(self, table: Table) -> "Scope":
         """Give the scope of a loop's body, with a case for each row in each case."""
         names = [variable.name for variable, _ in table.columns]
@@ -190,8 +206,7 @@ class Scope:
         added = tuple(variable for variable, _ in table.columns)
         others = tuple(each for each in self.tables if each is not table)
         variables = (*(each for each in self.variables if each not in added), *added)
-        entered = self.entered | {code for _, code in table.columns}
-        return Scope(cases, variables, others, entered=entered)
+        return Scope(cases, variables, others, entered=self.entering(table).entered)
 
     def gather(self, inner: "Scope", values: Iterable[Any]) -> list[list[Any]]:
         """Sort a value from each case of a loop's body into a list for each case here."""

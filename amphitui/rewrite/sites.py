@@ -13,6 +13,7 @@ import libcst as cst
 from libcst import matchers as m
 from libcst.metadata import MetadataWrapper, ParentNodeProvider, PositionProvider
 
+from amphitui.rewrite.editing import Changes, requoted, with_imports
 from amphitui.rewrite.recoveries import NoChange
 from amphitui.rewrite.render import import_of
 from amphitui.rewrite.results import Edit, RewriteError
@@ -28,11 +29,7 @@ class Source:
         wrapper = MetadataWrapper(self.module, unsafe_skip_copy=True)
         self._positions = wrapper.resolve(PositionProvider)
         self._parents = wrapper.resolve(ParentNodeProvider)
-        self.replaced: dict[cst.CSTNode, cst.CSTNode] = {}
-        self.before: dict[cst.CSTNode, list[str]] = {}
-        self.after: dict[cst.CSTNode, list[str]] = {}
-        self.calls: dict[cst.CSTNode, dict[str, str | None]] = {}
-        """For a call, the keywords to add, and as `None` those to remove."""
+        self.changes = Changes()
         self.needs: set[str] = set()
         self.names = {name.value for name in self.all(self.module, cst.Name)}
         strings = [each.quote for each in self.all(self.module, cst.SimpleString)]
@@ -86,10 +83,10 @@ class Source:
 
     def styled(self, code: str) -> str:
         self.needs |= {n.id for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Name)}
-        return cst.parse_module(code).visit(_Quotes(self.quote)).code
+        return requoted(code, self.quote)
 
     def edit(self) -> Edit:
-        changed = self.module.visit(_Editor(self))
+        changed = self.module.visit(self.changes)
         bound = {
             (alias.asname or alias.name).partition(".")[0]
             for node in ast.walk(ast.parse(self.data))
@@ -98,23 +95,8 @@ class Source:
         }
         bound |= self.names if "*" in bound else set()
         lacking = (name for name in self.needs - bound if not self.bindings(name, self.module))
-        body = list(changed.body)
-        imports = [at for at, each in enumerate(body) if m.matches(each, _IMPORT)]
-        for line in sorted(filter(None, map(import_of, lacking)), key=lambda l: (l[0] == "i", l)):
-            first = [at for at in imports if "__future__" not in self.code(body[at])][:1]
-            at = imports[-1] + 1 if "amphitui" in line or not first else first[0]
-            new = cst.parse_statement(line)
-            if at in first:
-                new = new.with_changes(leading_lines=body[at].leading_lines)
-                body[at] = body[at].with_changes(leading_lines=())
-            body.insert(at, new)
-            imports.append(imports[-1] + 1)
-        return Edit(
-            self.path, self.data, changed.with_changes(body=body).bytes, self.module.encoding
-        )
-
-
-_IMPORT = m.SimpleStatementLine(body=[m.Import() | m.ImportFrom()])
+        changed = with_imports(changed, list(filter(None, map(import_of, lacking))))
+        return Edit(self.path, self.data, changed.bytes, self.module.encoding)
 
 
 @dataclass(frozen=True)
@@ -172,89 +154,3 @@ class Site:
         if isinstance(target, cst.List | cst.Tuple) and len(target.elements) == 1:
             return f"{self.source.code(target.elements[0].value)}.result"
         return f"{target.value}[0].result" if isinstance(target, cst.Name) else ""
-
-
-class _Quotes(cst.CSTTransformer):
-    def __init__(self, quote: str) -> None:
-        self._quote = quote
-
-    def visit_FormattedString(self, node: cst.FormattedString) -> bool:
-        return False
-
-    def leave_SimpleString(
-        self, original_node: cst.SimpleString, updated_node: cst.SimpleString
-    ) -> cst.SimpleString:
-        inside = updated_node.raw_value
-        if self._quote in inside or len(updated_node.quote) > 1:
-            return updated_node
-        return cst.SimpleString(f"{updated_node.prefix}{self._quote}{inside}{self._quote}")
-
-
-class _Editor(cst.CSTTransformer):
-    def __init__(self, source: Source) -> None:
-        self._source = source
-
-    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
-        source = self._source
-        node = source.replaced.get(original_node, updated_node)
-        if original_node in source.calls:
-            node = self._with_keywords(node, source.calls[original_node])
-        before, after = (
-            [cst.parse_statement(line) for line in lines.get(original_node, ())]
-            for lines in (source.before, source.after)
-        )
-        if before:
-            # Blank lines go above the new step, and a comment stays with the old one.
-            leading = list(node.leading_lines)
-            blank = next((at for at, each in enumerate(leading) if each.comment), len(leading))
-            before[0] = before[0].with_changes(leading_lines=leading[:blank])
-            node = node.with_changes(leading_lines=leading[blank:])
-        return cst.FlattenSentinel([*before, node, *after]) if before or after else node
-
-    def _with_keywords(self, call: cst.Call, changes: dict[str, str | None]) -> cst.Call:
-        ending = call.args[-1]
-        args = [
-            a for a in call.args if not (a.keyword and changes.get(a.keyword.value, "") is None)
-        ]
-        added = [(name, code) for name, code in changes.items() if code is not None]
-        if added and args[-1] is ending:
-            spread = isinstance(call.whitespace_before_args, cst.ParenthesizedWhitespace)
-            comma = cst.Comma(whitespace_after=cst.SimpleWhitespace(" "))
-            if spread and isinstance(ending.comma, cst.Comma):
-                comma = cst.Comma(whitespace_after=_unremarked(call.whitespace_before_args, ending))
-            args[-1] = ending.with_changes(
-                comma=comma, whitespace_after_arg=cst.SimpleWhitespace("")
-            )
-        between = args[-1].comma
-        for name, code in added:
-            [new] = cst.ensure_type(cst.parse_expression(f"f({name}={code})"), cst.Call).args
-            args.append(new.with_changes(comma=_plain(between)))
-        if args[-1] is not ending:
-            own = args[-1].comma
-            comma = ending.comma
-            if isinstance(comma, cst.Comma) and isinstance(
-                comma.whitespace_after, cst.ParenthesizedWhitespace
-            ):
-                kept = getattr(
-                    getattr(own, "whitespace_after", None), "first_line", cst.TrailingWhitespace()
-                )
-                comma = comma.with_deep_changes(comma.whitespace_after, first_line=kept)
-            args[-1] = args[-1].with_changes(
-                comma=comma, whitespace_after_arg=ending.whitespace_after_arg
-            )
-        return call.with_changes(args=args)
-
-
-def _unremarked(indent: Any, ending: cst.Arg) -> cst.BaseParenthesizableWhitespace:
-    """Give the break before a new argument, which keeps the comment of the argument before it."""
-    after = ending.comma.whitespace_after if isinstance(ending.comma, cst.Comma) else None
-    first = getattr(after, "first_line", cst.TrailingWhitespace())
-    return cst.ensure_type(
-        indent.with_changes(first_line=first, empty_lines=()), cst.ParenthesizedWhitespace
-    )
-
-
-def _plain(comma: Any) -> Any:
-    if isinstance(getattr(comma, "whitespace_after", None), cst.ParenthesizedWhitespace):
-        return comma.with_deep_changes(comma.whitespace_after, first_line=cst.TrailingWhitespace())
-    return comma

@@ -114,9 +114,13 @@ def inlined(statements: list[Statement], uses: Counter[str]) -> list[Statement]:
         last = merged[-1] if merged else None
         if isinstance(each, Block):
             each.body, each.orelse = inlined(each.body, uses), inlined(each.orelse, uses)
-        elif isinstance(last, Line) and last.inline and uses[last.target] == 1:
-            if each.code.count(last.target) == 1 and f"{{{last.target}" not in each.code:
-                each.code = substitute(each.code, {last.target: last.code})
-                merged.pop()
+        elif isinstance(last, Line) and _fits_into(last, each, uses):
+            each.code = substitute(each.code, {last.target: last.code})
+            merged.pop()
         merged.append(each)
     return merged
+
+
+def _fits_into(line: Line, other: Line, uses: Counter[str]) -> bool:
+    once = uses[line.target] == other.code.count(line.target) == 1
+    return line.inline and once and 'f"' not in other.code

@@ -55,7 +55,8 @@ def spell(pieces: list[Piece], hoist: Hoist | None) -> str:
             code = piece.term.code if isinstance(piece, Hole) else ""
         if not operands or isinstance(operands[-1], str):
             operands.append([])
-        assert isinstance(atoms := operands[-1], list)
+        atoms = operands[-1]
+        assert isinstance(atoms, list)
         if isinstance(piece, Hole):
             atoms.append(f"{{{code}{':' * bool(piece.format)}{piece.format}}}")
         else:
@@ -64,7 +65,7 @@ def spell(pieces: list[Piece], hoist: Hoist | None) -> str:
 
 
 def escaped(hole: Hole, before: str, want: Want) -> Hole | None:
-    """Guard a hole so that its value stays one piece of text. Give `None` if that cannot be done."""
+    """Guard a hole so that its value stays one piece of text, or give `None`."""
     term = hole.term
     if hole.format or all(map(words.is_number, term.values)) or "⟦secret:" in hole.texts[0]:
         return hole
@@ -90,7 +91,7 @@ def _is_address(before: str, want: Want) -> bool:
 
 
 def _open_quote(command: str) -> str | None:
-    """Give the quote that is open at the end of a command, or `None` where quoting is not enough."""
+    """Give the quote that is open where a command ends, or `None` if quoting is not enough."""
     quote = ""
     for mark in re.findall(r"""\\.|<<|['"]""", command, re.S):
         if mark == "<<" and not quote:

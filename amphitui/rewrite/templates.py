@@ -205,7 +205,7 @@ def cuts(texts: Sequence[str], anchors: list[list[int | None]]) -> Iterator[Cut]
 def _cut(
     text: str, starts: list[int], separator: str, reach: int, by_line: bool
 ) -> list[str] | None:
-    """Cut at each start. Where the last row ends is not known, so `reach` counts through guesses."""
+    """Cut at each start. Where the last row ends is not known; `reach` counts the guesses."""
     if not starts:
         return []
     rows = [text[start:end] for start, end in itertools.pairwise(starts)]

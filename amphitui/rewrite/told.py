@@ -37,6 +37,9 @@ class Told:
     contested: frozenset[Variable] = frozenset()
     """The parts that are one digit, and that several unlike arguments are equal to."""
 
+    all_read: frozenset[str] = frozenset()
+    """Options such as "tea or coffee", where a run looked up both rather than choose."""
+
     @functools.cached_property
     def text(self) -> str:
         return f"{self.tasks}\n{self.instructions}"

@@ -6,11 +6,12 @@ Either way a call belongs to the row whose values, or whose earlier results, it 
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from amphitui.rewrite import words
+from amphitui.rewrite import views, words
 from amphitui.rewrite.deeds import Deed, leaves
 from amphitui.rewrite.mentions import Marks
+from amphitui.rewrite.scope import Scope, Table
 
 _LONGEST_GAP = 6
 """How many calls in a row may mention no item before the loop is taken to be over."""
@@ -35,9 +36,78 @@ class Turns:
     def size(self) -> int:
         return sum(map(len, self.by_row.values()))
 
+    @property
+    def shuffled(self) -> bool:
+        """Whether changes were made one after another, and not in the list's order."""
+        rounds = {deed.round for own in self.by_row.values() for deed in own if deed.changes}
+        return len(rounds) > 1 and list(self.by_row) != sorted(self.by_row)
 
-def turns(rows: list[Any], deeds: tuple[Deed, ...], known: frozenset[str], split: bool) -> Turns:
+
+class Passage(NamedTuple):
+    """How the calls of every case fall on one table."""
+
+    table: Table
+    inner: Scope
+    """A case for each row, with the calls that were made for it."""
+    turns: list[Turns]
+
+    @property
+    def flags(self) -> list[bool]:
+        return [bool(case.deeds) for case in self.inner.cases]
+
+    @property
+    def deeds(self) -> list[Deed]:
+        return [deed for case in self.inner.cases for deed in case.deeds]
+
+    @property
+    def openers(self) -> list[str]:
+        return [case.deeds[0].kind for case in self.inner.cases if case.deeds]
+
+    @property
+    def tool(self) -> str:
+        return next((deed for deed in self.deeds if deed.changes), self.deeds[0]).tool
+
+    @property
+    def size(self) -> int:
+        return sum(own.size for own in self.turns)
+
+    @property
+    def widest(self) -> int:
+        return max(len(own.by_row) for own in self.turns)
+
+    @property
+    def in_order(self) -> bool:
+        return all(list(own.by_row) == sorted(own.by_row) for own in self.turns)
+
+    @property
+    def plausible(self) -> bool:
+        openers = self.openers
+        # A case that does the same later on has something else to do first.
+        idle = (deed for own in self.turns if not own.by_row for deed in own.rest[1:])
+        if any(deed.changes and deed.kind in openers for deed in idle):
+            return False
+        alike = len(set(openers)) < len(openers) and self.widest > 1
+        return any(own.telling for own in self.turns) and (alike or self.table.kind != "mapping")
+
+
+def passage_of(scope: Scope, table: Table, split: bool = False) -> Passage:
     """`split` ends the loop before its first change, to leave that to a second one."""
+    inner = scope.inside(table)
+    singles = [
+        term
+        for term in views.fields(scope)
+        if not term.cost and not (term.variable.listing and term.code == term.variable.name)
+        if all(isinstance(value, str | int | float) for value in term.values)
+    ]
+    found = {}
+    for at, (case, rows) in enumerate(zip(scope.cases, scope.rows(inner, table), strict=True)):
+        known = frozenset(str(term.values[at]).lower().strip() for term in singles)
+        found[case.path] = _turns(rows, case.deeds, known, split)
+    deeds = (found[case.path[:-1]].by_row.get(case.path[-1], ()) for case in inner.cases)
+    return Passage(table, inner.doing(deeds), list(found.values()))
+
+
+def _turns(rows: list[Any], deeds: tuple[Deed, ...], known: frozenset[str], split: bool) -> Turns:
     owners, telling = _owners(rows, deeds, known, split)
     while owners and owners[-1] is None:
         owners.pop()

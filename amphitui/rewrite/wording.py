@@ -264,7 +264,11 @@ def _hint(part: str, before: str, parameter: str, key: str) -> str:
         return "target" if re.search(r"\b(in)?to $", before) else kind
     if re.search(r"\b(than|over|under|above|below|least|most)\W+$", before):
         return "limit"
-    if parameter and parameter not in ("key", "to", "value", "q", "id", "target", named):
+    if (
+        parameter
+        and parameter not in ("key", "to", "value", "q", "id", "target")
+        and not (parameter == named and part.isdigit())
+    ):
         return parameter
     if words.NUMBER.fullmatch(part):
         return f"{named.removesuffix('id')}_id" if named else "number"

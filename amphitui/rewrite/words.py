@@ -29,7 +29,7 @@ COURTESY = _set("""
     notify number order pay payment please price process ready receive record reference regard
     remind reminder report request result row save send sent ship sincerely soon status subject
     summary team thank ticket title today total track update user value way welcome
-    c cm eur f gb gbp kb kg km mb ms usd
+    c cm eur f gb gbp kb kg km mb ms usd x
 """)
 """Words that fit a message whatever the data in it says."""
 VERDICTS = _set("""
@@ -80,8 +80,10 @@ COMPOSING = re.compile(
     re.I,
 )
 
+_SYNONYMS = {"qty": "quantity", "units": "quantity", "mail": "email", "nr": "number"}
 _CJK = "\u2e80-\u9fff\uac00-\ud7af"
 TOKEN = re.compile(rf"\d+(?:\.\d+)*|[^\W\d_{_CJK}]+|.", re.DOTALL)
+DATE = re.compile(r"\d{4}-\d\d-\d\d")
 NUMBER = re.compile(r"-?\d{1,18}(?:\.\d{1,18})?")
 
 
@@ -93,6 +95,7 @@ def stems(text: str) -> frozenset[str]:
 
 
 def stem(word: str) -> str:
+    word = _SYNONYMS.get(word, word)
     if word in GRAMMAR or word.endswith(("ss", "us")) or len(word) < 4:
         return word
     return re.sub(r"ies$", "y", word).removesuffix("s")

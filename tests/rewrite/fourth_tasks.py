@@ -6,7 +6,7 @@ import re
 
 from amphitui import tool_call as call
 from tests.rewrite import tasks
-from tests.rewrite.later_tasks import deciding
+from tests.rewrite.second_tasks import deciding
 from tests.rewrite.tasks import orders, unnumbered
 from tests.rewrite.world import Case
 
@@ -15,19 +15,23 @@ task = functools.partial(tasks.task, into=TASKS)
 
 
 def users(**active):
-    return {"users": [{"login": name, "active": on, "visits": 2} for name, on in active.items()]}
+    return {
+        "users": [
+            {"login": name, "active": on, "visits": ord(name[0])} for name, on in active.items()
+        ]
+    }
 
 
 @task(
     Case(
         "Save the inactive users to the table dormant",
         users(ann=False, ben=True, cat=False),
-        did=[("rows", "dormant", [{"name": "ann", "seen": 2}, {"name": "cat", "seen": 2}])],
+        did=[("rows", "dormant", [{"name": "ann", "seen": 97}, {"name": "cat", "seen": 99}])],
     ),
     Case(
         "Save the inactive users to the table asleep",
         users(a1=True, b1=True, c1=True, d1=True, e1=False),
-        did=[("rows", "asleep", [{"name": "e1", "seen": 2}])],
+        did=[("rows", "asleep", [{"name": "e1", "seen": 101}])],
     ),
 )
 def pages_into_rows(text):

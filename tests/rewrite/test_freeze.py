@@ -9,11 +9,11 @@ from amphitui import LAST_RESULT, RewriteError, ScriptedLlm, freeze
 from amphitui import tool_call as call
 from amphitui.project.loader import load
 from amphitui.rewrite import can_freeze, render, saving
-from tests.rewrite import later_tasks, tasks
+from tests.rewrite import second_tasks, tasks
 from tests.rewrite.freezing import record, trial
 from tests.rewrite.world import AGENT, Case, Now, Task, acting, play
 
-NAMED = {task.name: task for task in (*tasks.TASKS, *later_tasks.TASKS)}
+NAMED = {task.name: task for task in (*tasks.TASKS, *second_tasks.TASKS)}
 PLAIN = AGENT.format(instructions=None)
 
 
@@ -117,6 +117,14 @@ async def test_a_short_value_is_not_linked_by_coincidence(tmp_path):
         Case("Replace the article of order 8", unseen, did=[("restock", "paper", 1)]),
     )
     assert (await trial(Task(agent, [cases[0]], cases[1]), tmp_path)).right
+
+
+async def test_a_short_value_that_may_be_a_field_is_not_made_a_literal(tmp_path):
+    sent = [("restock", "bolt", 2), ("restock", "nut", 2)]
+    agent = doing(call("lookup", key="low"), *(call(t, sku=s, quantity=n) for t, s, n in sent))
+    shown = Case("Restock", {"low": [{"sku": sku, "pack": 2} for _, sku, _ in sent]}, did=sent)
+    frozen = freeze(await record(Task(agent, [shown], None), tmp_path))
+    assert [part.what for part in frozen.parts if part.kind == "judgement"] == ["restock.quantity"]
 
 
 async def test_two_fields_that_were_equal_must_still_be(tmp_path):

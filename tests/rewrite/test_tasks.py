@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.rewrite import last_tasks, later_tasks, tasks
+from tests.rewrite import fourth_tasks, second_tasks, tasks, third_tasks
 from tests.rewrite.freezing import trial
 
-ALL = [*tasks.TASKS, *later_tasks.TASKS, *last_tasks.TASKS]
+ALL = [*tasks.TASKS, *second_tasks.TASKS, *third_tasks.TASKS, *fourth_tasks.TASKS]
 SETTINGS = Path(__file__).parents[2] / "pyproject.toml"
 
 

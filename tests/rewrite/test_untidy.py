@@ -31,7 +31,7 @@ def something(chance, depth=0):
         return chance.choice([*WORDS, chance.randrange(4), chance.randrange(999), 2.5, True, None])
     if kind == 4:
         return {
-            key: something(chance, depth + 1) for key in chance.sample(WORDS + ["id", "next"], 3)
+            key: something(chance, depth + 1) for key in chance.sample([*WORDS, "id", "next"], 3)
         }
     if kind == 5:
         return chance.choice(["\n", ",", ": "]).join(chance.sample(WORDS, 3))

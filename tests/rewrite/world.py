@@ -174,7 +174,7 @@ def fetch_users(page: int = 1, per_page: int = 2) -> dict:
 @Tools.tool
 def get_price(product: str) -> float:
     """Give a product's price."""
-    return Now.data[product] if product in Now.data else f"Error: no product {product}"
+    return Now.data.get(product, f"Error: no product {product}")
 
 
 @Tools.tool

@@ -6,7 +6,7 @@ import re
 
 from amphitui import tool_call as call
 from tests.rewrite import tasks
-from tests.rewrite.later_tasks import deciding
+from tests.rewrite.second_tasks import deciding
 from tests.rewrite.tasks import orders, team, unnumbered
 from tests.rewrite.world import Case
 
