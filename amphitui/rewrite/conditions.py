@@ -199,7 +199,12 @@ def _qualifies(test: Test, told: Told) -> bool:
 def _is_flag(term: Term) -> bool:
     if all(isinstance(value, bool) for value in term.values):
         return True
-    return not term.cost and any(term.values) and any(v in (None, "", [], {}) for v in term.values)
+    gathered = term.variable.about.startswith("all of")
+    return (
+        not (term.cost or gathered)
+        and any(term.values)
+        and any(v in (None, "", [], {}) for v in term.values)
+    )
 
 
 def _is_key(term: Term) -> bool:

@@ -247,6 +247,8 @@ def _instructions(fold: Fold) -> str:
         system = [each for each in messages or () if "system" in _texts(each, "role")]
         told.add("\n".join(_texts(system)).partition("\n\nWhat you know:\n")[0])
     text = told.pop() if len(told) == 1 else ""
+    task = str(fold.plain(fold.started.input))
+    text = text.replace(task, "(the task)") if len(task) > 10 else text
     return "" if text == ToolWorker.instructions else text
 
 

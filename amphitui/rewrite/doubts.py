@@ -30,6 +30,8 @@ def doubt(draft: Draft, wording: Wording, kept: list[Statement], shown: list[Dem
     )
     if "EnterAgent" in uses or (judged and answers_it):
         return ""
+    if code.count("candidates=") + code.count("constraint=Choice") > 2 or _chooses_twice(kept):
+        return "the agent's choices follow no pattern that was found"
     chooses = "Choice" in uses or "candidates=" in code
     limits = (s.variable for s in wording.slots if conditions.comparison(s.variable) and not s.used)
     if not chooses and any(variable.name not in uses for variable in limits):
@@ -68,6 +70,13 @@ def with_answers_checked(
             message = "No run shows what follows this answer."
             checked.append(guard(unless, message, "the answer is as in the runs"))
     return checked
+
+
+def _chooses_twice(kept: list[Statement]) -> bool:
+    """Tell whether a model would choose rows inside a loop whose own rows it chose."""
+    blocks = (each for each in walk(kept) if isinstance(each, Block))
+    chosen = (b for b in blocks if isinstance(b.head, Table) and "['numbers']" in b.head.lists[0])
+    return any("candidates=" in line.code for block in chosen for line in lines(block.body))
 
 
 def _dropped_a_check(kept: list[Statement], shown: list[Demonstration]) -> bool:

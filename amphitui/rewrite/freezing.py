@@ -158,7 +158,7 @@ class _Job:
         )
         top += ["", f"__all__ = {sorted([agent, *defaults])!r}"] * bool(defaults) + [""]
         task = as_data(last.task)
-        if task and redacted(repr(task), self.secrets, "") == repr(task) and len(repr(task)) < 2000:
+        if redacted(repr(task), self.secrets, "") == repr(task) and len(repr(task)) < 2000:
             top.append(f"user_input = {literal(task)}")
         top.append(f"max_consecutive_fallbacks = {max(FALLBACKS, last.fold.started.limit)}")
         if "HOME" in uses:

@@ -20,7 +20,6 @@ from amphitui.travel import origin
 class Home:
     path: Path
     agent: str
-    text: str
     names: dict[str, str]
     """Each module-level name, with the statement that binds it."""
     hooks: frozenset[str]
@@ -28,15 +27,12 @@ class Home:
     def importing(self, names: list[str], output: Path) -> tuple[list[str], list[str]]:
         """Give the imports, and the statements after them, that bring in some of its names."""
         stem, folder = self.path.stem, self.folder_from(output)
-        imports, after = [], []
-        if "bridgic" in self.text:
-            imports, after = ["import amphitui.compat"], ["amphitui.compat.install()"]
+        imports, after = list[str](), list[str]()
         if self.path.parent != output.parent:
             imports += ["import sys", "from pathlib import Path"]
             after += [f"sys.path.insert(0, str({folder}))"]
         if self._importable(output):
             statement = f"from {stem} import {', '.join(sorted(names))}"
-            statement += "  # noqa: E402" * ("bridgic" in self.text)
             return (imports, [*after, statement]) if after else ([statement], [])
         imports += ["import importlib.util", "import sys", "from pathlib import Path"]
         module = f"explored_{self.agent}"
@@ -76,14 +72,14 @@ def find_home(fold: Fold, journal: Path) -> Home:
             "tools. Move it into one, and run it again."
         )
     path = locate(fold, journal, Path(started.cwd, started.file))
-    text, tree = read_python(path)
+    _, tree = read_python(path)
     names = _bound(tree.body)
     if started.agent not in names:
         raise RewriteError(
             f"{path} does not define {started.agent} at its top level, so a frozen workflow could "
             "not extend it. Define it there, and freeze again."
         )
-    return Home(path, started.agent, text, names, _hooks(path, tree, started.agent, 5))
+    return Home(path, started.agent, names, _hooks(path, tree, started.agent, 5))
 
 
 def locate(fold: Fold, journal: Path, path: Path) -> Path:

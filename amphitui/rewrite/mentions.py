@@ -22,6 +22,8 @@ class Marks:
         self._by_token: dict[str, list[str]] = defaultdict(list)
         for row, value in enumerate(rows):
             self.add(row, value)
+        shared = (self._keys[mark] for mark, own in self._rows.items() if len(own) > 1)
+        self._categories = set[str]().union(*shared) - {"", "part"}
 
     def add(self, row: int, value: Any, learned: bool = False) -> None:
         """`learned` marks come from a call's result, where only distinctive values count."""
@@ -73,7 +75,9 @@ class Marks:
 
     def _counts(self, mark: str, name: str, text: str, at: int) -> bool:
         if not words.is_weak(mark):
-            return True
+            # A word such as a status or a currency turns up in sentences about the whole list too.
+            category = mark.isalpha() and self._keys[mark] <= self._categories
+            return not category or " " not in text
         knob = words.stems(name.partition(" ")[2]) & words.KNOBS
         apart = text == mark or text[at - 1 : at] in ("/", "#", "=") or not mark.isalpha()
         named = (

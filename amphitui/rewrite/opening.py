@@ -13,7 +13,7 @@ from amphitui.rewrite.home import Home
 from amphitui.rewrite.results import Part
 from amphitui.rewrite.scope import Case, Scope, Variable
 from amphitui.rewrite.secrets import TAG
-from amphitui.rewrite.statements import Line, Statement, let
+from amphitui.rewrite.statements import Line, Statement, guard, let
 from amphitui.rewrite.strings import literal
 from amphitui.rewrite.wording import Wording, read_wording
 
@@ -85,6 +85,9 @@ def open_with(shown: list[Demonstration], home: Home, secrets: dict[str, str]) -
         opening.wording, opening.worded = read_wording(shown, secrets), True
         for slot in opening.wording.slots:
             opening.scope = opening.scope.bind(slot.variable, slot.values)
+    else:
+        message = "The runs had no input, so this one may ask for something else."
+        opening.statements.append(guard(INPUT, message, "there is no input"))
     return opening
 
 
@@ -113,5 +116,5 @@ def _settings(
         if all(len(value) > 1 for value in values):
             opening.add(Variable(hint, "setting", about), code, values)
     opening.add(
-        Variable("known", "setting", "the context"), "context", [each.context for each in shown]
+        Variable("context", "setting", "the context"), "context", [each.context for each in shown]
     )

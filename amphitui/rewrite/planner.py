@@ -19,7 +19,7 @@ _MOST_PICKS = 4
 
 
 def plan(draft: Draft, scope: Scope, wary: str = "") -> Plan:
-    """`wary` is a reason to leave to the agent every change that follows a read."""
+    """`wary` is a reason to leave to the agent all that follows the plain reads."""
     statements: list[Statement] = []
     done: list[str] = []
     idle = 0
@@ -29,7 +29,8 @@ def plan(draft: Draft, scope: Scope, wary: str = "") -> Plan:
         taken = {deed: None for case in scope.cases for deed in case.deeds}
         for deed in left:
             taken.pop(deed, None)
-        if wary and scope.evidence and any(deed.changes for deed in taken):
+        risky = step is None or judges(step.statements) or any(deed.changes for deed in taken)
+        if wary and scope.evidence and risky:
             break
         if step is None:
             branched = _branch(draft, scope)

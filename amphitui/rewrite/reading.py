@@ -26,6 +26,7 @@ SHAPES = {
     "text": r".+?",
 }
 _FIELD = re.compile(r"\{\{|\}\}|\{(\w+)(?::(\w+))?\}|\s+|.", re.DOTALL)
+_STOP = re.compile(r"(?<=[^\s./*])[.!?]$")
 _ROW = re.compile(r" *\d+\t(.*)", re.DOTALL)
 _HARMLESS = re.compile(r"\[(The file is empty|No file matches |No match in |Skipped \d).*\]")
 _CUT = re.compile(
@@ -58,15 +59,16 @@ def parse_task(task: object, *templates: str) -> dict[str, Any]:
     """
     for template in templates:
         pattern, lists = "", []
-        for piece in _FIELD.finditer(template.strip().rstrip(".")):
+        for piece in _FIELD.finditer(_STOP.sub("", template.strip())):
             if name := piece[1]:
                 shape = f"(?P<{name}>{SHAPES[piece[2] or '']})"
                 pattern += f"(?P={name})" if f"(?P<{name}>" in pattern else shape
                 lists += [name] * (piece[2] == "list")
             else:
                 pattern += r"\s+" if piece[0].isspace() else f"(?i:{re.escape(piece[0][0])})"
-        stop = "" if template.endswith(":text}") else r"\.*"
-        if found := re.fullmatch(pattern + stop, str(task).strip(), re.DOTALL):
+        text = str(task).strip()
+        text = text if template.endswith(":text}") else _STOP.sub("", text)
+        if found := re.fullmatch(pattern, text, re.DOTALL):
             return found.groupdict() | {name: re.split(_SEPARATOR, found[name]) for name in lists}
     raise Unforeseen(f"The task is not worded like {' or '.join(map(repr, templates))}.")
 

@@ -48,6 +48,7 @@ def import_of(name: str) -> str:
 def name_variables(statements: list[Statement]) -> dict[str, str]:
     """Give each placeholder its hint as a name, numbered if another has that too."""
     names: dict[str, str] = {}
+    contexts = {line.target for line in lines(statements) if line.code == "context"}
     everything = {*used(statements), *(line.target for line in lines(statements))}
     placeholders = sorted(
         filter(PLACEHOLDER.match, everything), key=lambda n: int(n[2:].partition("_")[0])
@@ -55,6 +56,7 @@ def name_variables(statements: list[Statement]) -> dict[str, str]:
     for placeholder in placeholders:
         hint = PLACEHOLDER.sub("", placeholder)
         name = hint = f"the_{hint}" if hint in _RESERVED else hint
+        name = "context" if placeholder in contexts else name
         count = 1
         while name in names.values() and hint != "reply":
             name = f"{hint}_{(count := count + 1)}"
@@ -99,6 +101,8 @@ def _line(line: Line, live: set[str]) -> Iterator[str]:
     for name in used([line]):
         if PLACEHOLDER.sub("", name) == "reply":
             code = code.replace(f"{name}[0].result", f"{name}.result")
+    if code == "context":
+        return  # that variable is the parameter itself
     if line.target not in live:
         yield code
     elif code.startswith("yield ActionCall"):

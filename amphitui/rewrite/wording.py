@@ -83,7 +83,8 @@ def read_wording(shown: list[Demonstration], secrets: Collection[str]) -> Wordin
 def _widenings(spans: list[Span]) -> Iterator[list[Span]]:
     yield spans
     yield [replace(span, shape=span.shape or "phrase") for span in spans]
-    yield [replace(span, shape="list" if span.shape == "list" else "text") for span in spans]
+    for loose in (span for span in spans if span.shape not in ("list", "number")):
+        yield [replace(span, shape="text") if span is loose else span for span in spans]
 
 
 def _shared(text: str, spans: list[Span], tasks: list[str]) -> Wording | None:
@@ -231,7 +232,8 @@ def _as_part(
     uses = equal + [each for each in within if not plain or _is_component(part, each)]
     # The verb that opens a task says what to do. As a part, any other verb would pass for it.
     verb = opens and plain and part != text and not (equal and " " in part)
-    if verb or low in words.GRAMMAR or words.is_option(part, text):
+    punctuation = not re.search(r"\w", part) and (not equal or not before.endswith(" "))
+    if verb or punctuation or low in words.GRAMMAR or words.is_option(part, text):
         return None
     key = seen.get(low, "")
     if plain and not (quoted or uses or words.akin(key, " ".join(before.split()[-2:]))):

@@ -184,6 +184,42 @@ async def test_a_run_with_a_recovery_or_a_takeover(tmp_path, limit, replies):
     assert (outcome.did, outcome.asked) == ([("ship", 1), ("ship", 2), ("ship", 3)], [])
 
 
+async def test_a_workflow_from_a_run_with_no_input_does_not_ignore_one(tmp_path):
+    fold = await run_once(tmp_path, Case(""), acting(doing(call("ship", order_id=5))))
+    path = freeze(fold).write()
+    assert (await play(path, Case(""), ScriptedLlm(), tmp_path / "a")).did == [("ship", 5)]
+    outcome = await play(path, Case("Ship nothing"), ScriptedLlm("Done."), tmp_path / "b")
+    assert (outcome.did, outcome.fell_back) == ([], True)
+
+
+EXTERNAL = """\
+from tests.external.outsiders import calling, delegator
+from tests.rewrite.world import Tools
+
+calls = [("lookup", {"key": "queue"}), ("ship", {"order_id": 701}), ("ship", {"order_id": 702})]
+
+
+class Clerk(delegator(Tools, calling(*calls))):
+    pass
+"""
+
+
+async def test_the_calls_of_an_external_agent(tmp_path):
+    shown = Case("Ship them", {"queue": tasks.orders(701, 702)})
+    fold = await run_once(tmp_path, shown, ScriptedLlm(), EXTERNAL)
+    case = Case("Ship them", {"queue": tasks.orders(5)})
+    outcome = await play(freeze(fold).write(), case, ScriptedLlm(), tmp_path / "other")
+    assert (outcome.did, outcome.fell_back) == ([("ship", 5)], False)
+
+
+async def test_a_full_stop_is_no_part_of_the_task(tmp_path):
+    agent = doing(call("send", to="a@x.io", text="Lima 250"))
+    shown = Case("Tell a@x.io of Lima 250 times.", did=[("send", "a@x.io", "Lima 250")])
+    unseen = Case("Tell b@x.io of New York 5 times", did=[("send", "b@x.io", "New York 5")])
+    tried = await trial(Task(agent, [shown], unseen), tmp_path)
+    assert tried.right and ":text" not in tried.frozen.source
+
+
 async def test_the_agents_hook_is_not_applied_twice(tmp_path):
     hook = """
     async def before_action(self, ota_context, context=None):
