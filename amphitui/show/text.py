@@ -113,4 +113,6 @@ def cost(spend: Spend) -> str:
     if spend.unknown_cost and not spend.cost:
         return "unknown"
     dollars = f"${spend.cost:.4f}" if 0 < spend.cost < 1 else f"${spend.cost:,.2f}"
+    if 0 < spend.cost < 0.00005:
+        dollars = "<$0.0001"
     return dollars + "+" * bool(spend.unknown_cost)
