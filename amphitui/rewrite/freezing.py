@@ -29,7 +29,7 @@ from amphitui.trace.store import PathLike
 MOST_CALLS = 5_000
 FALLBACKS = 3
 _DEFAULTS = "llm", "fallback_llm", "context"
-_HOUSEKEEPING = re.compile(r"(ToolSearch|TodoWrite)\b")
+_HOUSEKEEPING = re.compile(r"(agent_done|ToolSearch|TodoWrite)\b")
 
 
 def freeze(folds: list[Fold], journal: Path, output: PathLike | None) -> Frozen:
@@ -68,7 +68,7 @@ def _check(folds: list[Fold]) -> None:
         own = [e.text for e in fold.events if isinstance(e, Output) and e.stream == "uses"]
         if unseen := [text for text in own if not _HOUSEKEEPING.match(text)]:
             raise RewriteError(
-                f"In {name.lower()} an external agent used a tool of its own ({unseen[0][:60]}), "
+                f"In {name.lower()} an external agent used a tool of its own ({unseen[0].split()[0][:40]}), "
                 "which a workflow cannot call. Allow it only the agent's tools, and run it again."
             )
     if len(agents := {fold.started.agent for fold in folds}) > 1:
