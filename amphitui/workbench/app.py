@@ -28,6 +28,8 @@ from amphitui.workbench.screen import RunScreen
 
 FRAME = 1 / 20
 
+_FLOOD = 200
+"""More new events than this would fill the screen afresh, so they get fewer frames."""
 _REFUSALS = LoadError, JournalError, Halt, OSError
 
 
@@ -50,6 +52,7 @@ class Workbench(App[None], inherit_bindings=False):
         self._exits = contextlib.ExitStack()
         self._announced: tuple[str, object] = "", None
         self._ticked = self._drawn = time.monotonic()
+        self._events = 0
         for theme in (themes.DARK, themes.LIGHT):
             self.register_theme(theme)
         self.theme = themes.remembered().name
@@ -159,8 +162,11 @@ class Workbench(App[None], inherit_bindings=False):
         ticking = bench.live or (view and view.moment.lingering)
         # While a person is awaited only clocks move, and a few frames a second do for those.
         pace = 5 * FRAME if bench.desk.current else 0
-        if bench.dirty or playing or (ticking and now - self._drawn >= pace):
-            self._drawn = now
+        due = bench.dirty or playing or (ticking and now - self._drawn >= pace)
+        # Nobody can read a flood, and each frame of it keeps both the keys and the run waiting.
+        flood = bench.live and view and len(view.fold.events) - self._events > _FLOOD
+        if due and not (flood and now - self._drawn < 4 * FRAME):
+            self._drawn, self._events = now, len(view.fold.events) if view else 0
             self.main.draw()
         title, request = status.title(bench), bench.desk.current
         if title != self._announced[0]:

@@ -36,6 +36,7 @@ def fixed(monkeypatch):
         model="scripted", prompt_tokens=200, completion_tokens=20, total_tokens=220, cost=0
     )
     monkeypatch.setattr("amphitui.model.scripted._estimate", lambda *request: usage)
+    monkeypatch.setattr(Workbench, "notify", lambda *message, **options: None)  # these time out
     example = Found(Path("example.py"), ["Example"], "Shows the way.")
     monkeypatch.setattr("amphitui.project.discover.examples", lambda: [example])
 
@@ -77,7 +78,32 @@ async def break_the_file(you):
     await you.until(lambda: os.utime("shop.py") or "SyntaxError" in you.screen)
 
 
+def sending():
+    tool = "@Tools.tool\nasync def send(to: str) -> None:\n    await signal('never')"
+    return workflow("yield ActionCall('send', to='Ada')", tool)
+
+
+async def stop_and_resume(you):
+    await you.sees('send  to="Ada"')
+    await you.press("x")
+    await you.sees("c resume")
+    await you.press("c")
+    await you.sees("In doubt")
+
+
+async def edit_and_check(you):
+    await you.finish_shop()
+    edit("shop.py", "Whose basket", "Whose bag")
+    await you.until(lambda: os.utime("shop.py") or you.bench.edited)
+    await you.press("C")
+    await you.sees("Diverged")
+
+
 STATES = {
+    "running": at(sending, 'send  to="Ada"'),
+    "in-doubt": (sending, stop_and_resume),
+    "diverged": (shop, edit_and_check),
+    "paused": after("s", "Paused before"),
     "question": at(shop, "enter send"),
     "approval": at(editing, "^o decide", "ctrl+o", then="a always"),
     "failed": at(lambda: workflow("yield ActionCall('add', a=1, b=2)\nyield [][0]"), "FAILED"),
@@ -115,7 +141,6 @@ def test_screen(snap_compare, state, size, home):
     async def reach(pilot):
         you = Person(pilot)
         await play(you)
-        you.app.clear_notifications()
         for _ in range(2):  # a pane that has just changed size has its titles drawn a frame later
             you.app.main.draw()
             await pilot.pause()
