@@ -66,6 +66,7 @@ def filling(pieces: list[str | None], text: str) -> tuple[str, ...] | None:
 
 
 def _known(source: Source, node: cst.CSTNode, value: Any) -> Iterator[tuple[str, Any]]:
+    node = source.defined(node) if isinstance(node, cst.Name) else node
     if isinstance(node, cst.Dict) and isinstance(value, dict) and len(node.elements) == len(value):
         for element, item in zip(node.elements, value.values(), strict=True):
             if isinstance(element, cst.DictElement):
@@ -77,6 +78,7 @@ def _known(source: Source, node: cst.CSTNode, value: Any) -> Iterator[tuple[str,
         function, inner = source.code(node.func), node.args[0].value
         if function == "json.dumps" and parsed(value) is not None:
             yield from _known(source, inner, parsed(value))
+            return
     cut = segments(source, node) if isinstance(value, str) else []
     gaps = filling([text for _, text in cut], value) if len(cut) > 1 else None
     if gaps:
@@ -132,6 +134,7 @@ class Bearings:
     def spelled(self, code: str) -> str:
         """Put the user's expressions in place of the variables."""
         code = re.sub(r"\{str\(([^{}()]*)\)\}", r"{\1}", substitute(code, self.codes))
+        code = re.sub(r"\b(int|float)\(str\(([^()]*)\)\)", r"\1(\2)", code)
         try:
             ast.parse(code)
         except SyntaxError:

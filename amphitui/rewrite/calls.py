@@ -134,7 +134,7 @@ def request(
     code, about, hint = (
         f"{reply.name}[0].result",
         f"the result of {deed.tool}",
-        hint or _hint(deeds),
+        hint or _hint(deeds, codes),
     )
     hint += "_details" * any(v.hint == hint and v.source == "item" for v in scope.variables)
     if _numbered(deed, results):
@@ -191,7 +191,7 @@ def _numbered(deed: Deed, results: list[Any]) -> bool:
         return False
 
 
-def _hint(deeds: list[Deed]) -> str:
+def _hint(deeds: list[Deed], codes: dict[str, str]) -> str:
     """Name a result after its file or its tool, or else after what all the calls asked for."""
     deed = deeds[0]
     texts = [str(next(iter(each.arguments.values()), "")).partition("?")[0] for each in deeds]
@@ -203,7 +203,8 @@ def _hint(deeds: list[Deed]) -> str:
     if nouns:
         return "_".join(nouns)
     segments = re.findall(r"(?:^|/)([a-z]{3,})(?=/|$)", texts[0])
-    shared = [word for word in segments if all(word in text for text in texts)]
+    spelled = PLACEHOLDER.sub("_", " ".join(codes.values()))
+    shared = [w for w in segments if all(w in t for t in texts) and (w in spelled or w == texts[0])]
     if not shared:
         return "data"
     return shared[-1] if texts[0].endswith(shared[-1]) else words.stem(shared[-1])

@@ -193,9 +193,10 @@ class Deriver:
         return Derived(best.code) if best else None
 
     def _text(self, texts: Sequence[str], want: Want) -> Derived | None:
-        joins = list(self._joins(texts, want))
+        replaced = list(templates.replacements(self.terms, texts))
+        joins = [] if replaced else list(self._joins(texts, want))
         holes = templates.holes(self.terms, texts, want)
-        holes += [*(Hole(term) for term, _ in joins), *templates.replacements(self.terms, texts)]
+        holes += [*(Hole(term) for term, _ in joins), *replaced]
         pieces = templates.fit(texts, holes, want, self.told)
         loose = [" ".join(p for p in pieces if isinstance(p, str))] if pieces else texts
         if re.search(r"\d|@", loose[0]):
@@ -249,7 +250,11 @@ class Deriver:
                     [rows[0], rows[-1]], want
                 ):
                     continue
-                if found := deriver.derive(rows, want):
+                found = deriver.derive(rows, want)
+                # Two lines of prose can be cut into words and put together again in any way.
+                if found and not (
+                    table.kind == "text" and len(rows) < 3 and ".split()" in found.code
+                ):
                     code = f"{separator!r}.join({table.each(found.code, condition)})"
                     hint = "lines" if "\n" in separator + rows[0] else "listed"
                     source = Variable(hint, "worked", "")

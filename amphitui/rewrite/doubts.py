@@ -48,7 +48,9 @@ def doubt(draft: Draft, wording: Wording, kept: list[Statement], shown: list[Dem
     blocks = (each for each in walk(kept) if isinstance(each, Block))
     loops = any(isinstance(each.head, Table) for each in blocks) or " for _v" in code
     empty = any(_is_empty(deed.result) for deed in deeds if not deed.changes)
-    for_each = judged and re.search(r"\b(each|every\w*|any)\b", task, re.I)
+    # One file holds any number of things, but one message or ticket may have been one of many.
+    whats = {part.what for line in lines(kept) if line.answers is not None for part in line.parts}
+    for_each = whats - {"write_file.content"} and re.search(r"\b(each|every\w*|any)\b", task, re.I)
     if not loops and (for_each or (empty and words.PLURAL.search(task))):
         return "the task is about each of some things, and the runs show no list of them"
     return ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from amphitui.rewrite import doubts, planner, render, statements, words
-from amphitui.rewrite.deeds import Demonstration, as_data, demonstration, schemas
+from amphitui.rewrite.deeds import ASK, Demonstration, as_data, demonstration, schemas
 from amphitui.rewrite.draft import Draft
 from amphitui.rewrite.ending import ending
 from amphitui.rewrite.home import Home, find_home
@@ -68,7 +68,7 @@ def _check(folds: list[Fold]) -> None:
         own = [e.text for e in fold.events if isinstance(e, Output) and e.stream == "uses"]
         if unseen := [text for text in own if not _HOUSEKEEPING.match(text)]:
             raise RewriteError(
-                f"In {name.lower()} an external agent used a tool of its own ({unseen[0].split()[0][:40]}), "
+                f"{name} had an external agent use its own tool {unseen[0].split()[0][:40]}, "
                 "which a workflow cannot call. Allow it only the agent's tools, and run it again."
             )
     if len(agents := {fold.started.agent for fold in folds}) > 1:
@@ -111,9 +111,7 @@ class _Job:
         kept = statements.inlined(kept, used(kept))
         names = render.name_variables(kept)
         if opening.worded:
-            code = "\n".join(line.code for line in lines(kept) if line.answers is None)
-            code = re.sub(r"ActionCall\('[^']*'", "", code)
-            kept = opening.parse(names, self.secrets, statements.judges(kept), code) + kept
+            kept = opening.parse(kept, names, self.secrets) + kept
             names = render.name_variables(kept) | names
         parts = self._report([p for each in walk(kept) for p in each.parts] + parts, names)
         source = render.tidy(self._source(kept, names, opening), self.path)
@@ -142,6 +140,7 @@ class _Job:
             schemas=schemas(fold.started.tools, fold),
             passed=frozenset([*(slot.variable for slot in slots if slot.used), *given]),
             all_read=frozenset(_all_read(self.shown)),
+            asked=" ".join(str(d.arguments) for s in self.shown for d in s.deeds if d.tool == ASK),
             contested=frozenset(slot.variable for slot in slots if slot.contested),
         )
         background = {"instructions": "INSTRUCTIONS"} if told.instructions else {}

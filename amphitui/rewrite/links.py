@@ -72,6 +72,8 @@ def _despite_being_short(term: Term, want: Want, told: Told, beside: str | None)
     context += f" {want.tool}" * (want.is_a(words.IDS) or beside is not None)
     if words.akin(_names(term), context):
         return True
+    if term.hint == "id" and want.is_a(words.IDS) and beside is None and value not in (0, 1):
+        return True
     if variable.source not in ("task", "answer") and term.code != variable.name:
         return False
     is_default = beside is None and want.schema.get("default", ...) == value

@@ -108,7 +108,7 @@ def _to_prose(rest: Rest, text: str, known: str, told: Told, unread: bool) -> st
     sentence = rest.holes or want.is_a(words.PROSE)
     if len(scope.cases) > 1 and rest.holes:
         return ""
-    labels = " ".join([*_keys(scope), *told.descriptions, want.name, known])
+    labels = " ".join([*_keys(scope), *told.descriptions, want.name, known, told.asked])
     own = words.roots(text) - words.roots(labels) - (_ORDINARY if sentence else words.GRAMMAR)
     if own & words.roots(" ".join(_data(scope))[:200_000]):
         return "the model composed it from the data"

@@ -53,6 +53,7 @@ def _one_or_each(draft: Draft, scope: Scope, passage: Passage) -> Step | None:
 
 def _each(draft: Draft, scope: Scope, passage: Passage) -> Step:
     before: list[Statement] = []
+    passage = _sliced(draft, scope, passage) or passage
     found = conditions.separate(passage.inner, passage.flags, draft.told)
     over = f"over {passage.table.variables[0].about}"
     parts = [Part("derived", f"a loop for {passage.tool}", over)]
@@ -92,6 +93,22 @@ def _judged(draft: Draft, scope: Scope, passage: Passage) -> tuple[Step, Passage
     inner = step.scope.entering(table).inside(narrowed)
     deeds = (own for each in passage.turns for own in each.by_row.values())
     return step, Passage(narrowed, inner.doing(deeds), passage.turns)
+
+
+def _sliced(draft: Draft, scope: Scope, passage: Passage) -> Passage | None:
+    """Find "the first 3" or "the last 3", if those are just the rows that were taken."""
+    table = passage.table
+    for variable in scope.variables:
+        end = variable.near[0].lower().rpartition(" ")[2]
+        if end in ("first", "last"):
+            cut = f"[:{variable.name}]" if end == "first" else f"[-{variable.name}:]"
+            lists = (f"{listed}{cut}" for listed in table.lists)
+            narrowed = Table(tuple(zip(table.variables, lists, strict=True)), table.hint)
+            tried = passage_of(scope.entering(table), narrowed)
+            if tried.size == passage.size and all(tried.flags):
+                draft.explained = True
+                return tried
+    return None
 
 
 def _sorted(draft: Draft, scope: Scope, passage: Passage) -> Passage | None:

@@ -14,7 +14,7 @@ import libcst as cst
 from amphitui.rewrite import words
 from amphitui.rewrite.bearings import is_literal
 from amphitui.rewrite.calls import action
-from amphitui.rewrite.deeds import ASK, Deed, leaves, same
+from amphitui.rewrite.deeds import Deed, leaves, same
 from amphitui.rewrite.derive import Deriver
 from amphitui.rewrite.recoveries import BY_HAND, ONE_OFF, NoChange, Recovery
 from amphitui.rewrite.revision import Revision
@@ -86,7 +86,7 @@ class Mending:
             chosen = [each.missing for each in self._found]
         steps, revision = list[Earlier](), self._revision
         for deeds in zip(*chosen, strict=True):
-            deed, asks = deeds[0], deeds[0].tool == ASK
+            deed = deeds[0]
             try:
                 codes = {
                     name: revision.write([d.arguments.get(name) for d in deeds], deed.tool, name)
@@ -96,22 +96,19 @@ class Mending:
                 if deed in self._first.missing:
                     raise
                 continue
-            name = "answer" if asks else re.sub(r"^(get|fetch|find)_|\W", "", deed.tool).lower()
+            name = re.sub(r"^(get|fetch|find)_|\W", "", deed.tool).lower()
             taken = self._source.names | {step.name for step in steps}
             while name in taken or not name.isidentifier() or keyword.iskeyword(name):
                 name = f"new_{name}"
-            holder, results = name if asks else f"{name}.result", [each.result for each in deeds]
-            revision.bearings.add(holder, results, "answer" if asks else "result")
-            code = f"HumanCall({codes['prompt']})" if asks else action(deed.tool, codes)
-            steps.append(Earlier(deed, name, code))
+            revision.bearings.add(f"{name}.result", [each.result for each in deeds], "result")
+            steps.append(Earlier(deed, name, action(deed.tool, codes)))
         return steps
 
     def _needed(self, earlier: list[Earlier], written: list[str]) -> list[str]:
         used, lines = {name for code in written for name in names_in(code)}, list[str]()
         for deed, name, code in reversed(earlier):
             if name in used or deed in self._first.missing:
-                target = f"{name} = " if deed.tool == ASK else f"[{name}] = "
-                lines.insert(0, f"{target * (name in used)}yield {code}")
+                lines.insert(0, f"[{name}] = " * (name in used) + f"yield {code}")
                 self._said.insert(0, f"call {deed.tool} first, on every run")
                 used |= names_in(code)
         return lines

@@ -2,18 +2,20 @@
 
 import datetime as dt
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import SecretStr
 
+from amphitui.rewrite import words
 from amphitui.rewrite.deeds import Demonstration, leaves, parsed
 from amphitui.rewrite.home import Home
 from amphitui.rewrite.results import Part
 from amphitui.rewrite.scope import Case, Scope, Variable
 from amphitui.rewrite.secrets import TAG
-from amphitui.rewrite.statements import Line, Statement, guard, let
+from amphitui.rewrite.statements import Line, Statement, guard, let, lines
 from amphitui.rewrite.strings import literal
 from amphitui.rewrite.wording import Wording, read_wording
 
@@ -35,27 +37,30 @@ class Opening:
         self.scope = self.scope.bind(variable, values)
 
     def parse(
-        self, names: dict[str, str], secrets: dict[str, str], judges: bool, code: str
+        self, kept: list[Statement], names: dict[str, str], secrets: dict[str, str]
     ) -> list[Statement]:
         """Write the lines that read the task, now that `names` says which parts are used."""
-        fields, reads = {}, list[Statement]()
-        holder = Variable("given", "task", "")
+        fields, reads, holder = {}, list[Statement](), Variable("given", "task", "")
+        plain = "\n".join(line.code for line in lines(kept) if line.answers is None)
+        plain = re.sub(r"ActionCall\('[^']*'", "", plain)
+        judged = "\n".join(line.code for line in lines(kept) if line.answers is not None)
+        decides = re.search(r"EnterAgent|candidates=|Choice", judged)
         for at, slot in enumerate(self.wording.slots):
-            variable, text = slot.variable, str(slot.values)
-            alike = len(set(map(str, slot.values))) == 1
-            if (
-                variable.name in names
-                and alike
-                and isinstance(value := slot.values[0], str)
-                and repr(value) in code
-            ):
-                # The workflow relies on this word elsewhere too, so another would be half obeyed.
-                reads.append(let(variable, repr(value)))
+            variable, first = slot.variable, slot.values[0]
+            alike = all(value == first for value in slot.values)
+            # If the workflow spells this word elsewhere too, another would be only half obeyed.
+            pinned = alike and isinstance(first, str) and repr(first) in plain
+            # A model reads the whole task, so a part that only it needs may be anything.
+            for_model = judged and (slot.used or not alike or (decides and type(first) is int))
+            if variable.name in names and pinned:
+                reads.append(let(variable, repr(first)))
             elif variable.name in names:
                 fields[at] = names[variable.name]
                 read = f"{holder.name}[{fields[at]!r}]"
-                reads.append(let(variable, f"int({read})" if type(slot.values[0]) is int else read))
-            elif any(secret in text for secret in secrets) or (judges and not alike):
+                reads.append(let(variable, f"int({read})" if type(first) is int else read))
+            elif any(secret in str(slot.values) for secret in secrets) or (
+                for_model and not (alike and words.holds(plain, str(first)))
+            ):
                 fields[at] = f"detail_{at + 1}"
         templates = [redacted(each, secrets, "{{}}") for each in self.wording.templates(fields)]
         parts = [Part("checked", "the task is worded like", each[:200]) for each in templates]

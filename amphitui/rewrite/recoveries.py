@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from amphitui.rewrite.deeds import HOOKS, Deed, deed_of, deeds_within, revive, same, successes
+from amphitui.rewrite.deeds import ASK, HOOKS, Deed, deed_of, deeds_within, revive, same, successes
 from amphitui.rewrite.mentions import mentions
 from amphitui.trace.events import EffectFinished, SpanClosed
 from amphitui.trace.fold import Fold, Node
@@ -39,10 +39,11 @@ class Recovery:
 
     @property
     def leading(self) -> list[Deed]:
-        """Those, and the reads whose results went into a later call."""
+        """Those, and the reads whose results went into a later call. A question is asked once."""
         return [
             deed
             for at, deed in enumerate(self.before)
+            if deed.tool != ASK
             if deed in self.missing or mentions([*self.before[at + 1 :], self.fix], deed.result)
         ]
 

@@ -11,7 +11,7 @@ import libcst as cst
 
 from amphitui.rewrite import views, words
 from amphitui.rewrite.bearings import Bearings, filling, is_literal, segments
-from amphitui.rewrite.deeds import leaves, same, schemas
+from amphitui.rewrite.deeds import leaves, parsed, same, schemas
 from amphitui.rewrite.derive import Derived, Deriver, Rest
 from amphitui.rewrite.recoveries import ONE_OFF, NoChange, Recovery
 from amphitui.rewrite.scope import names_in
@@ -53,12 +53,12 @@ class Revision:
         source, values = self._source, [*old, *new]
         if all(map(same, old, new)):
             return []
-        if isinstance(node, cst.Dict) and all(_fills(node, each, old[0]) for each in values):
-            codes = []
-            for element, key in zip(node.elements, old[0], strict=True):
-                sides = ([each[key] for each in side] for side in (old, new))
-                codes += self.change(element.value, next(sides), next(sides), str(key))
-            return codes
+        node = source.defined(node)
+        dumps = isinstance(node, cst.Call) and source.code(node.func) == "json.dumps"
+        if isinstance(node, cst.Call) and dumps and None not in map(parsed, values):
+            return self.change(node.args[0].value, [*map(parsed, old)], [*map(parsed, new)], name)
+        if isinstance(node, cst.Dict) and _fills(node, old) and _fills(node, new):
+            return self._change_entries(node, old, new)
         if all(isinstance(each, str) for each in values) and self._retext(node, old, new):
             return []
         fixed = is_literal(source, node)
@@ -67,15 +67,28 @@ class Revision:
         self.replaced[shared or node] = source.expression(code)
         return [code]
 
+    def _change_entries(self, node: cst.Dict, old: list[Any], new: list[Any]) -> list[str]:
+        """Change a dict entry by entry. A key that has gone is paired with one that has come."""
+        codes, come = [], (key for key in new[0] if key not in old[0])
+        for element, was in zip(node.elements, old[0], strict=True):
+            key = was if was in new[0] else next(come)
+            if key != was:
+                spelled = cst.ensure_type(element, cst.DictElement).key
+                self.replaced[spelled] = self._source.expression(repr(key))
+            before, after = [each[was] for each in old], [each[key] for each in new]
+            codes += self.change(element.value, before, after, str(key))
+        return codes
+
     def write(self, values: list[Any], tool: str, name: str, instead_of: str = "") -> str:
         """Write an expression for a value. `instead_of` is one that computed another."""
         derived = Deriver(self.bearings.scope, self.told).derive(values, self.told.want(tool, name))
-        if derived is None or (instead_of and not self._uses_data(derived)):
+        if derived is None or (instead_of and derived.rest):
             derived = self._converted(values) or derived
         if derived is None:
             raise NoChange(f"the agent gave {name} another value each time, {ONE_OFF}")
         shown = "a secret" if self._holds_secret(str(values[0])) else f"{values[0]!r:.60}"
-        if instead_of and not self._uses_data(derived):
+        found_out = derived.rest and len(values) == 1 and self._was_looked_up(str(values[0]))
+        if instead_of and (found_out or not self._uses_data(derived)):
             raise NoChange(f"the agent put {shown} in place of {instead_of}, {ONE_OFF}")
         if any(self._is_one_off(rest, bool(instead_of)) for rest in derived.rest):
             raise NoChange(f"the agent set {name} to {shown}, {ONE_OFF}")
@@ -160,7 +173,8 @@ class Revision:
             particular = not (words.is_plain(text.lower()) or words.is_weak(text))
             return particular and self._has_data and self._was_looked_up(text)
         # Text added to a value is a format only if punctuation joins it on, or it was asked for.
-        hints = f"{first.error} {self._fold.started.tools} {first.failed.arguments}"
+        hints = re.sub(r"\d", "", f"{first.error} {first.failed.arguments}")
+        hints += str(self._fold.started.tools)
         joined_on = not re.search(r"\w\0|\0\w|\s|(?<![a-z])\d", spelled)
         return not joined_on and not all(word in hints for word in re.findall(r"\w+", text))
 
@@ -186,8 +200,8 @@ class Revision:
         )
 
 
-def _fills(node: cst.Dict, value: Any, like: Any) -> bool:
-    """Tell whether a value has just the keys that a dict display spells out."""
+def _fills(node: cst.Dict, values: list[Any]) -> bool:
+    """Tell whether the values have the same keys, as many as a dict display spells out."""
     spelled = all(isinstance(each, cst.DictElement) for each in node.elements)
-    alike = isinstance(value, dict) and isinstance(like, dict) and value.keys() == like.keys()
-    return spelled and alike and len(node.elements) == len(value)
+    alike = all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values)
+    return spelled and alike and len(node.elements) == len(values[0])

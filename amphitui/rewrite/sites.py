@@ -77,6 +77,19 @@ class Source:
             else None
         )
 
+    def defined(self, node: cst.BaseExpression) -> cst.BaseExpression:
+        """Follow a local variable that is set once and used only here, to what it is set to."""
+        function = next((e for e in self.around(node) if isinstance(e, cst.FunctionDef)), None)
+        if not isinstance(node, cst.Name) or function is None:
+            return node
+        names = (each for each in self.all(function, cst.Name) if each.value == node.value)
+        uses = [each for each in names if getattr(self._parents[each], "keyword", None) is not each]
+        owner = next(self.around(self._parents[uses[0]]))
+        built = cst.FormattedString, cst.ConcatenatedString, cst.BinaryOperation, cst.Dict
+        if len(uses) == 2 and isinstance(owner, cst.Assign) and isinstance(owner.value, built):
+            return owner.value if uses[0] is owner.targets[0].target else node
+        return node
+
     def expression(self, code: str) -> cst.BaseExpression:
         """Parse new code, in the file's own style of quotes."""
         return cst.parse_expression(self.styled(code))

@@ -37,6 +37,8 @@ class Told:
     contested: frozenset[Variable] = frozenset()
     """The parts that are one digit, and that several unlike arguments are equal to."""
 
+    asked: str = ""
+    """What the agent asked people, whose words it may use again with their answers."""
     all_read: frozenset[str] = frozenset()
     """Options such as "tea or coffee", where a run looked up both rather than choose."""
 

@@ -125,7 +125,10 @@ def _text_forms(term: Term) -> Iterator[tuple[str, int, str]]:
             yield f"value_of(_, {key!r})", 1, key
     if term.cost > 1 or any("\n" in value or len(value) > 500 for value in term.values):
         return
-    if all(re.search(r"/|\.[A-Za-z]\w{0,4}$", value) and "@" not in value for value in term.values):
+    dated = re.fullmatch(r"[\d/]+", first)
+    if not dated and all(
+        re.search(r"/|\.[A-Za-z]\w{0,4}$", value) and "@" not in value for value in term.values
+    ):
         yield from ((form, 2, hint) for form, hint in _PATH_PARTS.items())
         if "/" in first and "://" not in first:
             yield from [("str(Path(_).parent)", 2, "folder"), ("Path(_).parent.name", 3, "folder")]

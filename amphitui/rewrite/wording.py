@@ -236,7 +236,8 @@ def _as_part(
     if verb or punctuation or low in words.GRAMMAR or words.is_option(part, text):
         return None
     key = seen.get(low, "")
-    if plain and not (quoted or uses or words.akin(key, " ".join(before.split()[-2:]))):
+    swapped = re.search(r"\b(replace|change)( \S+ (with|by|to))? $", before, re.I)
+    if plain and not (quoted or uses or swapped or words.akin(key, " ".join(before.split()[-2:]))):
         return None
     if _PATH.match(part):
         shape = "path"

@@ -81,6 +81,7 @@ COMPOSING = re.compile(
 )
 
 _SYNONYMS = {"qty": "quantity", "units": "quantity", "mail": "email", "nr": "number"}
+_SYNONYMS |= {"temp": "temperature", "num": "number", "amt": "amount", "prio": "priority"}
 _CJK = "\u2e80-\u9fff\uac00-\ud7af"
 TOKEN = re.compile(rf"\d+(?:\.\d+)*|[^\W\d_{_CJK}]+|.", re.DOTALL)
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -107,7 +108,7 @@ def roots(text: str) -> frozenset[str]:
 
 
 def root(word: str) -> str:
-    return re.sub(r"(?<=...)(.)\1?(ed|ing|ment|e)$", r"\1", word)
+    return re.sub(r"(?<=...)(.)\1?(ed|ing|ment|e)$", r"\1", re.sub(r"ied$", "y", word))
 
 
 def akin(one: str, other: str) -> int:

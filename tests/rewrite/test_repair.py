@@ -203,10 +203,48 @@ async def test_another_field_of_the_loops_item(desk):
     assert changed(found)[1:] == ['+yield ActionCall("ship", order_id=order["number"])']
 
 
+async def test_a_variable_is_changed_where_it_is_built(desk):
+    workflow = """\
+        path = (
+            f"/old/{name}"  # long
+            "/card"
+        )
+        yield ActionCall("http_get", path=path)
+    """
+    fix = call("http_get", path="/new/ada/card")
+    found = await desk.mend(workflow, "ada", {"/new/ada/card": 1}, fix, "1")
+    assert changed(found) == ['-f"/old/{name}"  # long', '+f"/new/{name}"  # long']
+
+
+async def test_a_key_inside_json_is_renamed(desk):
+    workflow = """\
+        data = {"who": name.strip(), "kind": "gift"}
+        yield ActionCall("http_send", path="/x", body=json.dumps(data))
+    """
+    fix = call("http_post", path="/x", body='{"kind":"gift","customer":"Ada"}')
+    (await desk.mend(workflow, "Ada", {}, fix, "Done")).apply()
+    assert 'data = {"customer": name.strip(), "kind": "gift"}' in desk.path.read_text()
+    assert (await desk.run("Bo")).did == [("post", "/x", {"customer": "Bo", "kind": "gift"})]
+
+
 async def test_a_change_of_form_wraps_the_expression(desk):
     workflow = 'yield ActionCall("lookup", key=name)\n'
     found = await desk.mend(workflow, "oslo", {"OSLO": 3}, call("lookup", key="OSLO"), "3")
     assert changed(found)[1:] == ['+yield ActionCall("lookup", key=name.upper())']
+
+
+async def test_a_new_date_format_holds_for_other_dates(desk):
+    workflow, fix = 'yield ActionCall("lookup", key=name)', call("lookup", key="2025-04-03")
+    (await desk.mend(workflow, "03/04/2025", {"2025-04-03": 1}, fix, "1")).apply()
+    assert not (await desk.run("28/11/2026", {"2026-11-28": 1})).fell_back
+
+
+async def test_a_persons_answer_is_not_taken_for_a_format(desk):
+    desk.write('yield ActionCall("lookup", key=name)')
+    llm = ScriptedLlm(call("request_human", prompt="Who?"), call("lookup", key="ada@x.io"), "1")
+    case = Case("ada", {"ada@x.io": 1}, answers=("ada@x.io",))
+    found = repair((await play(desk.path, case, llm, desk.folder / "run")).fold)
+    assert found.diff == ""
 
 
 async def test_a_result_that_is_now_wrapped_is_unwrapped(desk):

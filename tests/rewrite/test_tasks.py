@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.rewrite import fourth_tasks, second_tasks, tasks, third_tasks
+from tests.rewrite import fifth_tasks, fourth_tasks, second_tasks, tasks, third_tasks
 from tests.rewrite.freezing import trial
 
-ALL = [*tasks.TASKS, *second_tasks.TASKS, *third_tasks.TASKS, *fourth_tasks.TASKS]
+SETS = tasks, second_tasks, third_tasks, fourth_tasks, fifth_tasks
+ALL = [task for each in SETS for task in each.TASKS]
 SETTINGS = Path(__file__).parents[2] / "pyproject.toml"
 
 
