@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from amphitui.rewrite import doubts, planner, render, statements, words
-from amphitui.rewrite.deeds import ASK, Demonstration, as_data, demonstration, schemas
+from amphitui.rewrite.deeds import ASK, Deed, Demonstration, as_data, demonstration, schemas
 from amphitui.rewrite.draft import Draft
 from amphitui.rewrite.ending import ending
 from amphitui.rewrite.home import Home, find_home
@@ -33,6 +33,8 @@ _HOUSEKEEPING = re.compile(r"(agent_done|ToolSearch|TodoWrite)\b")
 
 
 def freeze(folds: list[Fold], journal: Path, output: PathLike | None) -> Frozen:
+    # A run named twice is no more evidence than it was once.
+    folds = list({(fold.started.run, fold.started.time): fold for fold in folds}.values())
     _check(folds)
     home = find_home(folds[0], journal)
     path = Path(output).resolve() if output is not None else _free_name(home.path)
@@ -43,7 +45,8 @@ def freeze(folds: list[Fold], journal: Path, output: PathLike | None) -> Frozen:
     shown = [demonstration(fold, home.hooks) for fold in folds]
     if not any(each.deeds for each in shown):
         raise RewriteError("No tool call succeeded, so there is nothing to freeze. Run it again.")
-    job = _Job(shown, home, path, secrets_in(deed for each in shown for deed in each.deeds))
+    told = [Deed("", {"told": [each.task, each.instructions]}, None) for each in shown]
+    job = _Job(shown, home, path, secrets_in([*(d for each in shown for d in each.deeds), *told]))
     try:
         return job.attempt()
     except Unproved as problem:

@@ -284,6 +284,17 @@ async def test_secrets_stay_out(tmp_path, monkeypatch):
     assert sent == ["/a?t=another-token", "/b?t=a-key", "/c?password=pw-2"]
 
 
+@pytest.mark.parametrize("secret", ["known-secret-value", "sk-abcdefghijklmnop1234"])
+async def test_a_secret_that_is_only_in_the_task_stays_out_too(tmp_path, monkeypatch, secret):
+    monkeypatch.setenv("SHOP_TOKEN", "known-secret-value")
+    llm = acting(doing(call("ship", order_id=120)))
+    fold = await run_once(tmp_path, Case(f"Ship order 120, my key is {secret}"), llm)
+    frozen = freeze([fold, fold])
+    assert (secret in frozen.source + frozen.report, len(frozen.runs)) == (False, 1)
+    case = Case(f"Ship order 7, my key is {secret}")
+    assert (await play(frozen.write(), case, ScriptedLlm(), tmp_path / "b")).did == [("ship", 7)]
+
+
 ORIGINAL = PLAIN.replace(
     "from amphitui import AmphibiousAutoma, Context, ThinkUnit, ToolWorker, think_unit",
     "import amphitui.compat; amphitui.compat.install()\n"
