@@ -5,7 +5,8 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint test-real bench bench-kills screenshots recordings clean
+.PHONY: demo test lint test-real bench bench-kills bench-pattern bench-workbench
+.PHONY: screenshots recordings clean
 
 demo: $(READY)
 	$(BIN)/amphitui agents/invoices.py
@@ -25,8 +26,8 @@ test-real: $(READY)
 bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/compare.py
 
-bench-kills: $(READY)
-	$(BIN)/python benchmarks/kills.py
+bench-kills bench-pattern bench-workbench: bench-%: $(READY)
+	$(BIN)/python benchmarks/$*.py
 
 screenshots: $(READY)
 	$(BIN)/python scripts/screenshots.py
