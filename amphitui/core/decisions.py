@@ -8,16 +8,23 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from amphitui.core.records import StepToolCall, ThinkResult, ToolArgument, new_call_id
+from amphitui.core.records import (
+    StepToolCall,
+    ThinkResult,
+    make_argument,
+    make_call,
+    make_decision,
+    new_call_id,
+)
 from amphitui.model.messages import Response, ToolCall
 
 
 def decide(thought: object) -> ThinkResult:
     match thought:
-        case tuple([list() | tuple() | None as calls, text]):
+        case tuple([list() | tuple() | None as calls, str() | None as text]):
             taken: set[str] = set()
-            listed: Any = [_fields(call, taken) for call in calls or ()]
-            return ThinkResult(step_content=text or "", tool_calls=listed)
+            listed = [_converted(call, taken) for call in calls or ()]
+            return make_decision(step_content=text or "", tool_calls=listed)
         case str():
             return ThinkResult(step_content=thought)
         case ThinkResult():
@@ -34,9 +41,20 @@ def decide(thought: object) -> ThinkResult:
     )
 
 
-def step_call(tool: str, arguments: Mapping[str, Any], **more: Any) -> StepToolCall:
-    listed = [ToolArgument(name=name, value=value) for name, value in arguments.items()]
-    return StepToolCall(tool=tool, tool_arguments=listed, **more)
+def step_call(
+    tool: str,
+    arguments: Mapping[str, Any],
+    call_id: str | None = None,
+    extras: dict[str, Any] | None = None,
+    error: str | None = None,
+) -> StepToolCall:
+    return make_call(
+        call_id=call_id or new_call_id(),
+        tool=str(tool),
+        tool_arguments=[make_argument(name=str(k), value=value) for k, value in arguments.items()],
+        extras=extras or None,
+        error=error,
+    )
 
 
 def as_text(value: Any) -> str:
@@ -67,19 +85,15 @@ def _ordered(value: Any) -> Any:
     return value
 
 
-def _fields(call: Any, taken: set[str]) -> dict[str, Any]:
+def _converted(call: Any, taken: set[str]) -> StepToolCall:
     """Convert one of a model's calls. Results are paired by id, so a repeated one is replaced."""
     given = call if type(call) is not ToolCall and isinstance(call, Mapping) else vars(call)
     id = given.get("id") or given.get("call_id") or given.get("tool_call_id")
     taken.add(id := str(id) if id and str(id) not in taken else new_call_id())
     if "tool_arguments" in given:
-        return {**given, "call_id": id}
+        return StepToolCall.model_validate({**given, "call_id": id})
     arguments, error = _arguments(given.get("arguments"))
-    listed = [{"name": name, "value": value} for name, value in arguments.items()]
-    fields = {"call_id": id, "tool": given["name"], "tool_arguments": listed}
-    if given.get("extras") or given.get("error") or error:
-        fields |= {"extras": given.get("extras"), "error": given.get("error") or error}
-    return fields
+    return step_call(given["name"], arguments, id, given.get("extras"), given.get("error") or error)
 
 
 def _arguments(given: object) -> tuple[Mapping[str, Any], str | None]:

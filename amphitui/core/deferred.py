@@ -8,9 +8,8 @@ workflows never read one. So a step with no hooks leaves a stand-in that turns i
 from typing import Any
 
 from amphitui.core.decisions import step_call
-from amphitui.core.records import ActionResult, ActionStepResult, OTARecord, ThinkResult
+from amphitui.core.records import SLOTS, ActionResult, ActionStepResult, OTARecord, ThinkResult
 
-_SLOTS = "__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__"
 _get, _set = object.__getattribute__, object.__setattr__
 
 
@@ -66,7 +65,7 @@ class _StandIn(OTARecord):
 
 def _realise(stand_in: OTARecord) -> OTARecord:
     real = _get(stand_in, "__pydantic_private__").record()
-    for slot in _SLOTS:
+    for slot in SLOTS:
         _set(stand_in, slot, _get(real, slot))
     _set(stand_in, "__class__", OTARecord)
     return stand_in

@@ -1,13 +1,21 @@
 """What one round of observe, think and act leaves behind."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from amphitui.effects.span import active_span
 from amphitui.model.messages import Data
+
+S = TypeVar("S", bound="Strict")
+
+SLOTS = "__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__"
+"""All the state of a pydantic model."""
+
+_set_dict, _set_names, _set_extra, _set_private = (vars(BaseModel)[slot].__set__ for slot in SLOTS)
 
 
 def new_call_id() -> str:
@@ -17,6 +25,25 @@ def new_call_id() -> str:
 
 class Strict(Data):
     model_config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
+
+
+def _maker(kind: type[S]) -> Callable[..., S]:
+    """Give a function that builds a model from all its fields, which the engine has checked.
+
+    This is quicker than validating or `model_construct`. And with every field set, the instances
+    can share one set of their names, which leaves the garbage collector far less to look through.
+    """
+    everything, new = set(kind.model_fields), object.__new__
+
+    def make(**fields: Any) -> S:
+        made = new(kind)
+        _set_dict(made, fields)
+        _set_names(made, everything)
+        _set_extra(made, None)
+        _set_private(made, None)
+        return made
+
+    return make
 
 
 class ToolArgument(Strict):
@@ -61,6 +88,13 @@ class ActionStepResult(Strict):
 
 class ActionResult(Strict):
     results: list[ActionStepResult]
+
+
+make_argument = _maker(ToolArgument)
+make_call = _maker(StepToolCall)
+make_decision = _maker(ThinkResult)
+make_result = _maker(ActionStepResult)
+make_action = _maker(ActionResult)
 
 
 class OTARecord(Data):

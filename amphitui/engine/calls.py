@@ -13,6 +13,8 @@ from amphitui.core.records import (
     StepToolCall,
     ThinkResult,
     ToolResult,
+    make_action,
+    make_result,
 )
 from amphitui.core.signature import BadArguments
 from amphitui.core.tool import call_tool, find_tool, refuse
@@ -38,8 +40,8 @@ async def act(ota: OTAContext) -> ActionResult:
     decision = ota.think_result
     calls = decision.tool_calls if decision is not None else []
     if len(calls) == 1:
-        return ActionResult(results=[await _attempt(ota, calls[0])])
-    return ActionResult(results=await join(_attempt(ota, call) for call in calls))
+        return make_action(results=[await _attempt(ota, calls[0])])
+    return make_action(results=await join(_attempt(ota, call) for call in calls))
 
 
 async def _attempt(ota: OTAContext, call: StepToolCall) -> ActionStepResult:
@@ -52,7 +54,7 @@ async def _attempt(ota: OTAContext, call: StepToolCall) -> ActionStepResult:
         problem = error_text(error)
         if span := current_span.get(None):
             span.cause = error
-    return ActionStepResult(
+    return make_result(
         tool_id=call.call_id,
         tool_name=name,
         tool_arguments=arguments,

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 from dataclasses import dataclass
 from time import monotonic
-from typing import Self
+from typing import Any, Self
 
 from amphitui.core.decisions import decide
 from amphitui.core.primitives import Until
@@ -119,7 +119,7 @@ class _Tally:
     """Counts the tokens that a worker claims in a part of a round, beyond those already seen."""
 
     def __init__(self, run: Run, worker: CognitiveWorker, span: Span) -> None:
-        self.thought: object = None
+        self.thought: Any = None
         self._meter, self._worker, self._span = run.meter, worker, span
         self._before = run.meter.seen, worker.spent_tokens, monotonic()
 
