@@ -106,8 +106,8 @@ class Workbench(App[None], inherit_bindings=False):
     async def _perform(self, command: Command) -> None:
         try:
             outcome = command.do(self.main)
-        except _REFUSALS as refusal:
-            self.bench.tell("That cannot be done", str(refusal))
+        except (Exception, Halt) as error:
+            self._excuse(error)
         else:
             if inspect.isawaitable(outcome):
                 self._spawn(outcome)
@@ -120,15 +120,19 @@ class Workbench(App[None], inherit_bindings=False):
         async def attend() -> None:
             try:
                 await flow
-            except _REFUSALS as refusal:
-                self.bench.tell("That cannot be done", str(refusal))
-            except Exception as error:  # a fault of ours must not take a live run down with it
-                self.bench.tell("amphitui failed", f"{type(error).__name__}: {error}")
+            except (Exception, Halt) as error:
+                self._excuse(error)
             self.bench.touch()
 
         task = asyncio.create_task(attend())
         self._flows.add(task)
         task.add_done_callback(self._flows.discard)
+
+    def _excuse(self, error: BaseException) -> None:
+        if isinstance(error, _REFUSALS):
+            self.bench.tell("That cannot be done", str(error))
+        else:  # a fault of ours must not take a live run down with it
+            self.bench.tell("amphitui failed", f"{type(error).__name__}: {error}")
 
     async def _open(self) -> None:
         from amphitui.effects.stdio import captured, contain_exits

@@ -65,6 +65,8 @@ class Bench:
         """Another process was still writing it then."""
         self.edited = False
         """The agent's file has been saved since the run in view began."""
+        self.mendable: bool | None = False
+        """Whether a repair of the run in view would change any code; `None` until that is known."""
         self.desk = Desk(self.touch)
         self.gate = options.gate()
         self.choices: dict[str, Any] = {}
@@ -80,6 +82,7 @@ class Bench:
         """What user code wrote outside any run."""
         self._task: asyncio.Task[None] | None = None
         self._watcher: asyncio.Task[None] | None = None
+        self._trial: asyncio.Task[None] | None = None
         self._span: Span | None = None
         self._journals: WeakKeyDictionary[Session, Path | None] = WeakKeyDictionary()
 
@@ -113,16 +116,20 @@ class Bench:
         self.show(fold, path.absolute())
         self.saved, self.elsewhere = True, in_use(path)
         self._put(None)
+        self._try_repair()
         if self.elsewhere:
             self.tell(
                 "Still running", "Another process has this run; this is it so far.", "warning"
             )
         elif fold.notice:
-            self.tell("The journal is not whole", fold.notice, "warning")
+            title = "The journal is not whole" if fold.started.file else "Not all was recorded"
+            self.tell(title, fold.notice, "warning")
 
     def show(self, fold: Fold | None, path: Path | None) -> None:
         self.view, self.path, self.report = View(fold) if fold else None, path, None
-        self.saved = self.elsewhere = self.edited = False
+        self.saved = self.elsewhere = self.edited = self.mendable = False
+        if self._trial:
+            self._trial.cancel()
         self.touch()
 
     def start(self, *, follow_up: bool = False, paused: bool = False) -> None:
@@ -177,6 +184,8 @@ class Bench:
         tasks = [task for task in (self._task, self._watcher) if task and task.cancel()]
         if tasks:
             await asyncio.wait(tasks, timeout=patience)
+        if self._trial:
+            self._trial.cancel()
 
     def lingering(self) -> list[str]:
         """List the calls of the stopped run in view whose threads have not yet returned."""
@@ -262,16 +271,42 @@ class Bench:
 
     def _ended(self, task: object) -> None:
         self._task, self.dirty = None, True
+        self._try_repair()
+
+    def _try_repair(self) -> None:
+        """Find out in the background whether there is a repair to offer."""
+
+        async def find_out(fold: Fold, path: Path) -> None:
+            self.mendable = await asyncio.to_thread(_has_repair, fold, path)
+            self.touch()
+
+        if self._trial:
+            self._trial.cancel()
+        if self.view and self.path and self.view.fold.failures and not self.elsewhere:
+            self.mendable = None
+            self._trial = asyncio.create_task(find_out(self.view.fold, self.path))
 
     async def _watch(self, source: Source) -> None:
         def reloaded() -> None:
             self.edited = self.dirty = True
-            if not source.error:
+            self._try_repair()
+            if source.error:
+                self.report = None  # which would hide it
+            else:
                 self.say(f"Reloaded {source.file.path.name}.", "information")
 
         # Where watching is impossible, a save is still picked up as the next run starts.
         with contextlib.suppress(OSError, RuntimeError):
             await source.watch(lambda: self.live or bool(self.busy), reloaded)
+
+
+def _has_repair(fold: Fold, path: Path) -> bool:
+    from amphitui import rewrite
+
+    try:
+        return rewrite.can_repair(fold) and bool(rewrite.repair(path).diff)
+    except Exception:  # nobody asked; the key still gives the reason
+        return False
 
 
 def read_run(path: os.PathLike[str], progress: Callable[[float], None] | None = None) -> Fold:

@@ -20,6 +20,7 @@ from amphitui.trace.events import (
 )
 from amphitui.trace.fold import Node
 from amphitui.trace.moment import Moment, name, role
+from amphitui.workbench.clocks import waited, working
 from amphitui.workbench.page import LONGEST_HIGHLIGHTED, PREVIEW, Page, highlight, language_for
 from amphitui.workbench.panes.marks import mark
 
@@ -91,9 +92,10 @@ def _title(page: Page, moment: Moment, node: Node, title: str, *facts: str) -> N
     state = moment.state(node)
     sign, tone = mark(state)
     page.add((f"{sign} ", tone), (text.line(title), "name"), (f"  {state}" * (state != "ok"), tone))
-    took = text.duration(moment.duration(node)) if moment.end(node) else ""
+    took = text.duration(working(moment, node)) if moment.end(node) else ""
+    wait = f"waited {text.duration(seconds)}" if (seconds := waited(moment, node)) else ""
     step = f"step {node.step}" if node.step else ""
-    page.add((text.line(" · ".join(filter(None, [step, *facts, took]))), "muted"))
+    page.add((text.line(" · ".join(filter(None, [step, *facts, took, wait]))), "muted"))
 
 
 def _span(page: Page, moment: Moment, node: Node, event: SpanOpened) -> None:

@@ -16,12 +16,14 @@ from textual.message import Message
 
 from amphitui.project.options import Options
 from amphitui.show import text
+from amphitui.trace.journal import JOURNAL
 from amphitui.trace.moment import Moment
 from amphitui.trace.store import WORKDIR
 from amphitui.workbench import terminal
 from amphitui.workbench.app import Workbench
 from amphitui.workbench.bench import Bench
 from amphitui.workbench.watchdog import Watchdog
+from amphitui.workbench.words import fit, spelled
 
 _UNUSABLE, _STOPPED = 2, 130
 _PATIENCE = 2.0
@@ -36,7 +38,8 @@ def open_workbench(options: Options, *, file: str | None = None, replay: Path | 
     with terminal.shielded(app.bench.remark):
         loop.run_until_complete(_run(app))
     if app.refusal:
-        print(text.clean(app.refusal), file=sys.stderr)
+        # What the file printed as it failed may be the only explanation.
+        print(text.clean("\n".join([*app.bench.printed, app.refusal])), file=sys.stderr)
         return _UNUSABLE
     _farewell(app.bench)
     status = app.return_code or app.bench.exit_status
@@ -67,6 +70,15 @@ def _guarded(app: Workbench, watchdog: Watchdog) -> type[Driver]:
             with terminal.real_streams():
                 super().__init__(*arguments, **options)
             app.entitle = lambda title: self.write(f"\x1b]2;{title}\x07")
+            watchdog.announce = self.announce
+
+        def announce(self, message: str) -> None:
+            """Write over the header, since Textual cannot draw; with no message, have it back."""
+            if message:
+                line = spelled(fit([(f" {text.line(message)}", "")], app.size.width))
+                self.write(f"\x1b7\x1b[H\x1b[0;7m{line}\x1b[0m\x1b8")
+            else:
+                app.refresh()
 
         def start_application_mode(self) -> None:
             super().start_application_mode()
@@ -110,8 +122,10 @@ def _farewell(bench: Bench) -> None:
             print(text.clean(fold.tags.show(end.error.text)), file=sys.stderr)
         if not run or bench.path is None or bench.path.suffix != ".jsonl":
             return
-        over = moment.status in ("answered", "failed", "running")
+        status = "has a damaged journal" if fold.damaged else moment.status
+        over = status not in ("stopped", "waiting", "crashed")
         step = "To see it again: amphitui replay" if over else "To go on: amphitui resume"
-        usual = bench.path.parent.parent == Path(WORKDIR, "runs").absolute()
-        named = shlex.quote(run if usual else text.clean(str(bench.path.parent)))
-        print(f"Run {run} {moment.status}. {step} {named}", file=sys.stderr, flush=True)
+        place = bench.path.parent if bench.path.name == JOURNAL else bench.path
+        usual = place == Path(WORKDIR, "runs", run).absolute()
+        named = shlex.quote(run if usual else text.clean(str(place)))
+        print(f"Run {run} {status}. {step} {named}", file=sys.stderr, flush=True)

@@ -37,14 +37,15 @@ _TONES = {
     "Generic.Deleted": "error",
     "Generic.Heading": "workflow bold",
     "Generic.Subheading": "workflow",
-    "Generic.Strong": "name",
+    "Generic.Strong": "accent bold",
     "Generic.Emph": "plain italic",
 }
+_MARKS = {"Strong": 2, "Emph": 1}
 _LANGUAGES = {"py": "python", "js": "javascript", "ts": "typescript", "rs": "rust", "sh": "bash"}
 _LANGUAGES |= {"md": "markdown", "yml": "yaml"}
 _LANGUAGES |= {each: each for each in ("c", "css", "go", "html", "json", "sql", "toml", "yaml")}
 _DIFF = re.compile(r"^@@ -\d", re.MULTILINE)
-_MARKDOWN = re.compile(r"^(#{1,4} |```|[-*] )|\*\*\w|`\w", re.MULTILINE)
+_MARKDOWN = re.compile(r"^(#{1,4} |```|[-*] |1\. )|\*\*\w|`\w", re.MULTILINE)
 _PYTHON = re.compile(r"^(def \w+\(|class \w+[(:]|from [\w.]+ import )", re.MULTILINE)
 
 
@@ -54,7 +55,7 @@ def highlight(source: str, language: str) -> list[Words]:
     pieces = [(source, "plain")]
     if language != "text" and len(source) <= LONGEST_HIGHLIGHTED:
         tokens = _lexer(language).get_tokens_unprocessed(source + "\n")
-        lexed = [(piece, _tone(kind)) for _, kind, piece in tokens]
+        lexed = [word for _, kind, piece in tokens for word in _toned(piece, kind)]
         if "".join(piece for piece, _ in lexed) == source + "\n":
             pieces = lexed
     lines: list[Words] = [[]]
@@ -63,6 +64,14 @@ def highlight(source: str, language: str) -> list[Words]:
         lines[-1].append((first, tone))
         lines += [[(other, tone)] for other in others]
     return lines[: source.count("\n") + 1]
+
+
+def _toned(piece: str, kind: tuple[str, ...]) -> Words:
+    """Markdown's marks are faded rather than dropped, since `2*3*4` may be no emphasis at all."""
+    size = _MARKS.get(kind[-1], 0) if kind else 0
+    if size and len(piece) > 2 * size and piece[0] == piece[-1] == "*":
+        return [(piece[:size], "faint"), (piece[size:-size], _tone(kind)), (piece[-size:], "faint")]
+    return [(piece, _tone(kind))]
 
 
 @lru_cache

@@ -1,5 +1,6 @@
 """The one screen: it lays the panes out, hands each the view to draw, and keeps the focus."""
 
+import asyncio
 import math
 import time
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ Pane = Trace | Detail | Calls | Waterfall
 QUIET = 1.0
 """Seconds without a key after which the person is taken to have stopped typing."""
 
+_SHORT = 16
+"""Below this height, the mode panel leaves its lines to the trace and the prompt."""
 _NAMES = "Trace", "Detail", "Tool calls", "Waterfall"
 
 
@@ -91,6 +94,11 @@ class RunScreen(Screen[None], inherit_bindings=False):
     def listen(self) -> None:
         """Note that the person has finished an act, so the next question may take the focus."""
         self.last_key = -math.inf
+
+    async def lull(self, since: float) -> None:
+        """If keys were pressed during slow work, let them end before its dialog takes any."""
+        while self.last_key > since and not self.quiet:
+            await asyncio.sleep(0.05)
 
     def bring(self, pane: Pane) -> None:
         self.front = pane
@@ -202,6 +210,7 @@ class RunScreen(Screen[None], inherit_bindings=False):
 
     def _arrange_panes(self) -> None:
         """Show all the panes if there is room, and else the one in front."""
+        self._mode.display = self.size.height >= _SHORT
         lower = self.front is self._lower
         crowded = self.size.height < 30 or self.prompt.tall
         solo = self.zoomed or self.size.width < 100 or (crowded and lower)
@@ -269,16 +278,16 @@ class RunScreen(Screen[None], inherit_bindings=False):
                 self._ended = ended
         else:
             self.outcome.display, self._ended = False, None
-        if bench.source and bench.source.error:
-            title = [("Cannot load this save; the last good version stays", "error bold")]
-            lines = Page().say(bench.source.error).lines
-            self.problem.draw(title, [], lines, [("o", "edit", "editor")])
-        elif report := bench.report:
+        if report := bench.report:
             page = Page()
             for line in report.text.split("\n")[:200]:
                 page.say(line, {"  -": "error", "  +": "ok"}.get(line[:3], "plain"))
             title = [(report.title, f"{report.tone} bold")]
             self.problem.draw(title, [], page.lines, [("esc", "dismiss", "back")])
+        elif bench.source and bench.source.error:
+            title = [("Cannot load this save; the last good version stays", "error bold")]
+            lines = Page(view.fold.tags if view else None).say(bench.source.error).lines
+            self.problem.draw(title, [], lines, [("o", "edit", "editor")])
         else:
             self.problem.display = False
         if any(self.focused is n.sheet and not n.display for n in (self.outcome, self.problem)):

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from amphitui.effects.halts import Halt
 from amphitui.project.files import LoadError
 from amphitui.project.options import Options
 
@@ -30,9 +31,7 @@ def _engine() -> None:
 class Source:
     def __init__(self, target: str, options: Options) -> None:
         """Load `FILE` or `FILE:Class`, or raise `LoadError`."""
-        from amphitui.project.loader import load
-
-        self.file: AgentFile = load(target, options)
+        self.file = _load(target, options)
         self.error = ""
         """Why the latest save could not be loaded."""
         self._target = f"{self.file.path}:{self.file.agent_class.__name__}"
@@ -69,28 +68,36 @@ class Source:
                     break
 
     def _reload(self) -> None:
-        from amphitui.project.loader import load
-
         self._stamps = self._stamp()
         try:
-            self.file, self.error = self._load(load), ""
+            self.file, self.error = self._latest(), ""
         except LoadError as error:
             self.error = str(error)
         else:
             self._spent, self._stamps = False, self._stamp()
 
-    def _load(self, load: "Callable[[str, Options], AgentFile]") -> "AgentFile":
+    def _latest(self) -> "AgentFile":
         try:
-            return load(self._target, self.file.options)
+            return _load(self._target, self.file.options)
         except LoadError as error:
             if " has no agent " not in str(error):
                 raise
-        file = load(str(self.file.path), self.file.options)  # the class was renamed
+        file = _load(str(self.file.path), self.file.options)  # the class was renamed
         self._target = f"{file.path}:{file.agent_class.__name__}"
         return file
 
     def _stamp(self) -> list[tuple[int, int] | None]:
         return [_stamp(path) for path in self.file.watched]
+
+
+def _load(target: str, options: Options) -> "AgentFile":
+    from amphitui.project.loader import load
+
+    try:
+        return load(target, options)
+    except Halt as halt:
+        advice = 'Put slow work in a tool, or under `if __name__ == "__main__":`.'
+        raise LoadError(f"{halt}\n{advice}") from None
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -8,6 +8,7 @@ import codecs
 import contextlib
 import io
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -101,9 +102,16 @@ def _replace(number: int, descriptor: int) -> None:
 def _drain(descriptor: int, stream: Stream, stray: Stray) -> None:
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     while data := os.read(descriptor, 2**16):
+        # A program may write one line in several pieces.
+        while data[-1:] != b"\n" and len(data) < 2**16 and (more := _soon(descriptor)):
+            data += more
         if text := decode(data).removesuffix("\n"):
             stray(text, stream)
     os.close(descriptor)
+
+
+def _soon(descriptor: int) -> bytes:
+    return os.read(descriptor, 2**16) if select.select([descriptor], [], [], 0.01)[0] else b""
 
 
 @contextlib.contextmanager

@@ -1,10 +1,12 @@
 """Notices when user code blocks the event loop, and finds the line responsible.
 
-It is also the way out of such code: asked to, it raises a cancellation inside it.
+It is also the way out of such code: asked to, it raises a halt inside it, which is never
+taken for a failure of that code.
 """
 
 import asyncio
 import linecache
+import os
 import signal
 import sys
 import threading
@@ -14,12 +16,15 @@ from collections.abc import Callable
 from types import FrameType
 
 from amphitui.effects.failures import is_users
+from amphitui.effects.halts import Halt
 
 Report = Callable[[str], None]
 
 STALL = 0.4
 """Seconds that the loop must be kept from its other work before that is reported."""
 
+_LONG = 1.0
+"""Seconds after which a stall is announced while it still goes on."""
 _PULSE = 0.05
 _SIGNAL = getattr(signal, "SIGUSR2", None)
 
@@ -29,6 +34,9 @@ class Watchdog:
         """Watch the running loop. `witness` is called during a stall, while the run is still at
         the step responsible; what it gives is called on the loop, once that is free again."""
         self._witness = witness
+        self.announce: Report = lambda message: None
+        """Called on another thread during a long stall, and with "" on the loop after it."""
+        self._announced = ""
         self._report: Report | None = None
         self._loop = asyncio.get_running_loop()
         self._thread = threading.get_ident()
@@ -37,7 +45,7 @@ class Watchdog:
         self._closed = threading.Event()
         self._timer = self._loop.call_later(_PULSE, self._pulse)
         if _SIGNAL:
-            signal.signal(_SIGNAL, self._cancel)
+            signal.signal(_SIGNAL, self._halt)
         threading.Thread(target=self._watch, name="amphitui watchdog", daemon=True).start()
 
     @property
@@ -45,7 +53,7 @@ class Watchdog:
         return time.monotonic() - self._beat
 
     def interrupt(self) -> None:
-        """From another thread: cancel the user's code, if that is what has the loop."""
+        """From another thread: halt the user's code, if that is what has the loop."""
         if _SIGNAL and self.stalled > 2 * _PULSE and self._blocker():
             signal.pthread_kill(self._thread, _SIGNAL)
 
@@ -57,6 +65,9 @@ class Watchdog:
         stalled, seen = self.stalled, self._seen
         self._beat, self._seen = time.monotonic(), Counter()
         self._timer = self._loop.call_later(_PULSE, self._pulse)
+        if self._announced:
+            self._announced = ""
+            self.announce("")
         # One sighting may be chance, in a stall that was the machine's or our own.
         if self._report and stalled >= STALL and seen.total() * _PULSE * 4 >= stalled:
             (file, line), _ = seen.most_common(1)[0]
@@ -73,13 +84,20 @@ class Watchdog:
                 seen[place] += 1
                 if seen[place] == max(seen.values()):
                     self._report = self._witness()
+                    if self.stalled >= _LONG:
+                        self._announce(*place)
+
+    def _announce(self, file: str, line: int) -> None:
+        keys = "^c stops it, ^q quits" if _SIGNAL else "^q quits"
+        self._announced = f"{os.path.basename(file)}:{line} is blocking the screen. {keys}."
+        self.announce(self._announced)
 
     def _blocker(self) -> tuple[str, int] | None:
         return _users_line(sys._current_frames().get(self._thread))
 
-    def _cancel(self, number: int, frame: FrameType | None) -> None:
-        if _users_line(frame):
-            raise asyncio.CancelledError
+    def _halt(self, number: int, frame: FrameType | None) -> None:
+        if place := _users_line(frame):
+            raise Halt(f"{place[0]}:{place[1]}: stopped while this line was blocking.")
 
 
 def _users_line(frame: FrameType | None) -> tuple[str, int] | None:

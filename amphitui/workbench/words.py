@@ -18,6 +18,7 @@ Words = list[tuple[str, str]]
 
 MOST_LINES = 2_000_000
 
+_BATCH = 30_000
 _PIECE = re.compile(r" +|[^ ]+")
 
 
@@ -110,17 +111,24 @@ def marked(words: Words, terms: Iterable[str]) -> Words:
 
 
 class Bulk:
-    """A huge text as plain lines. Only where they start is worked out ahead."""
+    """A huge text as plain lines. Only where they start is worked out, a batch at a time."""
 
     def __init__(self, text: str, width: int) -> None:
         self._text = text
         longest = max(width if text.isascii() else width // 2, 1)
         found = re.finditer(rf"[^\n]{{1,{longest}}}\n?|\n", text)
+        self._found = map(re.Match.end, islice(found, MOST_LINES))
         self._ends = array("Q", [0])
-        self._ends.extend(line.end() for line in islice(found, MOST_LINES))
+        self.growing = True
+        self.grow()
+
+    def grow(self) -> None:
+        wanted = len(self._ends) + _BATCH
+        self._ends.extend(islice(self._found, _BATCH))
+        self.growing = len(self._ends) == wanted
 
     def __len__(self) -> int:
-        return len(self._ends) - (self._ends[-1] == len(self._text))
+        return len(self._ends) - (self.growing or self._ends[-1] == len(self._text))
 
     def __getitem__(self, index: int) -> Words:
         if index == len(self._ends) - 1:

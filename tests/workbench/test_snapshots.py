@@ -141,6 +141,7 @@ def test_screen(snap_compare, state, size, home):
     async def reach(pilot):
         you = Person(pilot)
         await play(you)
+        await you.until(lambda: you.bench.mendable is not None)
         for _ in range(2):  # a pane that has just changed size has its titles drawn a frame later
             you.app.main.draw()
             await pilot.pause()

@@ -13,7 +13,7 @@ import pyte
 import pytest
 
 from amphitui.trace import store
-from tests.workbench.kit import shop, workflow
+from tests.workbench.kit import edit, shop, workflow
 
 fcntl, pty, termios = map(pytest.importorskip, ("fcntl", "pty", "termios"))
 
@@ -163,3 +163,46 @@ def test_a_file_that_cannot_be_loaded_gives_a_short_message(terminal):
     live = terminal("bad.py")
     assert live.left() == 2
     assert "bad.py:1: SyntaxError" in live.farewell and "Traceback" not in live.farewell
+
+
+def test_ctrl_c_stops_a_blocking_tool_and_starts_no_recovery(terminal):
+    file = shop()
+    edit(file, "    return {", "    import time; time.sleep(600)\n    return {")
+    live = terminal(file)
+    live.sees("shop.py:19 is blocking the screen")
+    live.type("\x03")
+    live.sees("STOPPED", "stopped while this line was blocking", "c resume")
+    assert "is blocking the screen" not in live.screen
+    assert not store.load(store.find("last")).failures
+
+
+def test_a_save_that_blocks_can_be_stopped_and_the_next_is_loaded(terminal):
+    file = workflow("yield RETURN('done')")
+    live = terminal(file)
+    live.sees("ANSWERED")
+    edit(file, 'user_input = "go"', "time.sleep(600)")
+    live.sees("is blocking the screen")
+    live.type("\x03")
+    live.sees("Cannot load this save", "flow.py:5: stopped while")
+    edit(file, "time.sleep(600)", 'user_input = "go"')
+    live.sees("Reloaded flow.py")
+
+
+def test_what_a_file_printed_before_it_exited_is_shown(terminal):
+    Path("bad.py").write_text("print('Set SHOP_URL first.')\nraise SystemExit(1)\n")
+    live = terminal("bad.py")
+    assert live.left() == 2
+    assert "Set SHOP_URL first." in live.farewell
+
+
+def test_the_farewell_names_a_renamed_journal_and_does_not_resume_a_damaged_one(terminal):
+    live = terminal(workflow("yield ActionCall('add', a=1, b=2)\nyield RETURN('done')"))
+    live.sees("ANSWERED")
+    lines = store.find("last").read_text("utf-8").split("\n")
+    Path("copy.jsonl").write_text("\n".join([*lines[:3], "{}", *lines[4:]]), "utf-8")
+    replay = terminal("replay", "copy.jsonl")
+    replay.sees("DAMAGED", "How the run ended is unknown")
+    assert "c resume" not in replay.screen
+    replay.type(QUIT)
+    replay.left()
+    assert f"amphitui replay {Path('copy.jsonl').absolute()}" in replay.farewell

@@ -1,6 +1,7 @@
 """Turning what the agent did into code. Each shows what it would write, and waits for a yes."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -50,6 +51,7 @@ async def repair(screen: RunScreen) -> None:
     form = Form("Repair the workflow", page.lines, [("y", "apply it")], size="wide")
     if await form.ask(screen.app) and (paths := await _attempt(screen, "Writing", mend.apply)):
         names = ", ".join(path.name for path in paths)
+        screen.bench.mendable = False
         screen.bench.tell("Repaired", f"Changed {names}. Press r to run it.", "ok")
 
 
@@ -96,7 +98,10 @@ async def _attempt(screen: RunScreen, doing: str, work: Callable[[], T]) -> T | 
 
     try:
         with screen.bench.working(doing):
-            return await asyncio.to_thread(work)
+            began = time.monotonic()
+            outcome = await asyncio.to_thread(work)
+            await screen.lull(began)
+            return outcome
     except RewriteError as error:
         screen.bench.tell(f"{doing} did not work", str(error))
         return None

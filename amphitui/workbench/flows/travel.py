@@ -1,6 +1,7 @@
 """Going back to a saved run: resume, check, fork, rerun after an edit, and compare."""
 
 import asyncio
+import time
 from typing import TYPE_CHECKING
 
 from amphitui.show import outline, text
@@ -54,12 +55,15 @@ async def check(screen: RunScreen) -> None:
 
 
 async def rerun(screen: RunScreen) -> None:
+    began = time.monotonic()
     checked = await _check(screen)
     from amphitui.travel.fork import ForkPoint
 
     point = ForkPoint.after_edit(checked)
     where = f"step {point.step}" if point.step else "the end of the recording"
     if point.later_writes:
+        with screen.bench.working("Checking"):
+            await screen.lull(began)
         form = Form(f"Rerun from {where}", _writes(point).lines, [("enter", "go on")])
         if not await form.ask(screen.app):
             return

@@ -3,6 +3,7 @@
 from textual import events
 from textual.content import Content
 from textual.message import Message
+from textual.strip import Strip
 from textual.widgets import TextArea
 
 from amphitui.show.text import clean
@@ -30,11 +31,18 @@ class Field(TextArea):
         self.text = clean(text)
         self.move_cursor(self.document.end)
 
-    def on_key(self, event: events.Key) -> None:
+    def render_line(self, y: int) -> Strip:
+        # Textual fails to wrap a placeholder in no width at all.
+        return super().render_line(y) if self.content_size.width else Strip.blank(0)
+
+    async def on_key(self, event: events.Key) -> None:
         if event.key == "enter":
             self.post_message(self.Sent(self, self.text, self.about))
         elif event.key in ("shift+enter", "alt+enter", "ctrl+j"):
             self.type("\n")
+        elif bound := self._bindings.key_to_bindings.get(event.key):
+            # Left to bubble up to the app, a Backspace would act after the keys that follow it.
+            await self.run_action(bound[0].action)
         else:
             return
         event.stop()

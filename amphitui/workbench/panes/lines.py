@@ -4,6 +4,7 @@ All use Textual's Line API, so their cost follows the size of the screen and not
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from rich.style import Style
 from textual import events
@@ -225,6 +226,19 @@ class Sheet(Inked, ScrollView, can_focus=True, inherit_bindings=False):
             self.lines = Bulk(self._content, width)
         else:
             self.lines = [line for words in self._content for line in wrap(words, width)]
+        self._measure()
+
+    def _grow(self, lines: Bulk) -> None:
+        if lines is self.lines:
+            at_end = 0 < self.max_scroll_y <= self.scroll_y
+            lines.grow()
+            self._measure()
+            if at_end:
+                self.scroll_target_y = self.scroll_y = self.max_scroll_y
+
+    def _measure(self) -> None:
+        if isinstance(self.lines, Bulk) and self.lines.growing:
+            self.set_timer(0.005, partial(self._grow, self.lines))
         self.set_reactive(Widget.virtual_size, Size(0, len(self.lines)))
         self.vertical_scrollbar.window_virtual_size = len(self.lines)
         self.refresh(layout=self.styles.is_auto_height)

@@ -25,6 +25,8 @@ def standing(bench: Bench) -> tuple[str, str]:
         return ("starting", "workflow") if bench.live else ("ready", "muted")
     if not bench.view.moment.at_end:
         return "playing" if bench.view.playhead.playing else "looking back", "accent"
+    if bench.view.fold.damaged:
+        return "damaged", "warning"
     if bench.live and bench.gate.paused:
         return "pausing", "warning"
     return bench.view.moment.status, _TONES.get(bench.view.moment.status, "warning")
@@ -48,7 +50,7 @@ def header(bench: Bench, width: int) -> Words:
     brand: Words = [("amphi", "workflow bold @start"), ("tui", "agent bold @start")]
     left = [brand * (roomy or not file), [(file or agent, "name @editor")] * bool(file or agent)]
     right: list[Words] = []
-    if file or agent:
+    if file or model:
         called = {"scripted": "scripted model", "": "no model"}.get(model, f"model {model}")
         right.append([(called, "muted")])
     if view:
@@ -77,8 +79,13 @@ def outcome(bench: Bench, view: View, budget: int = PREVIEW) -> tuple[Words, Wor
     """Give the title, the subtitle and the text of the pane that says how a run ended."""
     moment, page = view.moment, Page(view.fold.tags, budget)
     end, status = moment.finished, moment.status
+    if view.fold.damaged:
+        page.say("How the run ended is unknown, as the rest cannot be read.", "warning")
+        return [("Damaged", "warning bold")], [], page
     if end is None:
         page.say("The process ended before the run did.", "error")
+    elif end.error is None and view.fold.notice and not (end.answer or view.fold.started.file):
+        page.add(("The answer was not recorded.", "label"))
     elif end.error is None:
         page.value("Answer", end.answer, headed=False)
     else:

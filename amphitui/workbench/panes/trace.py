@@ -9,17 +9,20 @@ from amphitui.show import outline, text
 from amphitui.trace.events import EffectFinished, EffectStarted, SpanClosed, StepFailed
 from amphitui.trace.fold import Fold, Node, Spend
 from amphitui.trace.moment import Moment, name, role
+from amphitui.workbench.clocks import waited, working
 from amphitui.workbench.panes.lines import Rows
 from amphitui.workbench.panes.marks import mark
 from amphitui.workbench.view import View, row_of
 from amphitui.workbench.words import Words, cells, fit, joined, marked, spread, squeezed
 
 _GROUPS = "agent", "round", "run"
+_NOTICEABLE = 1.0
+"""A shorter hold is not worth a row's room."""
 
 
 def _took(moment: Moment, node: Node, now: float) -> str:
     ticking = moment.at_end and moment.state(node) != "unfinished"
-    return text.duration(moment.duration(node, now if ticking else None))
+    return text.duration(working(moment, node, now if ticking else None))
 
 
 def _digits(fold: Fold) -> int:
@@ -71,6 +74,8 @@ def _trace_row(
         left.append((f"{sign} {'▸ ' * folded}", tone))
     # What a person did to a call is never cut off.
     right: Words = [(f" {said.strip()}", tone) for said, tone in row.words if _flag(said, tone)]
+    if row.state and (wait := waited(moment, node)) >= _NOTICEABLE:
+        right.append((f" waited {text.duration(wait)}", "muted"))
     if row.state == "recovered":
         right.append((" recovered", "agent"))
     if row.state and (node.kind == "round" or (node.call and node.call.kind == "llm")):
@@ -166,11 +171,15 @@ class Waterfall(_Effects):
         seconds = dict.fromkeys(self._KINDS, 0.0)
         for node in self.nodes:
             if (end := node.end) and end.seq <= moment.seq:
-                seconds[node.kind] += max(end.time - node.start.time, 0)
+                took, wait = moment.duration(node), waited(moment, node) if node.notes else 0
+                seconds[node.kind] += took - wait
+                seconds["human"] += wait
+                if node.kind == "human" and (asker := node.parent) and asker.kind == "tool":
+                    seconds["tool"] -= took if moment.end(asker) else 0
         parts = (
             [(f"{self._KINDS[kind]} ", "muted"), (text.duration(total), "plain")]
             for kind, total in seconds.items()
-            if total
+            if total > 0
         )
         return joined(parts, " · ")
 
@@ -192,7 +201,9 @@ class Waterfall(_Effects):
         start = min(int(began / whole * room), room - 1)
         length = min(round((ended - began) / whole * room), room - start)
         tone = {"human": "warning", "tool": "workflow"}.get(node.kind, "agent")
-        bar = ("▒" if node.kind == "human" else "▆") * length or "▏"
+        held = length if moment.hold(node) else round(waited(moment, node) / whole * room)
+        held = min(held, length)
+        bar = ("▒" if node.kind == "human" else "▆") * (length - held) or "▏" * (not held)
         spent: Words = []
         if isinstance(end, EffectFinished) and end.usage:
             spend = Spend.of(end.usage)
@@ -203,7 +214,7 @@ class Waterfall(_Effects):
             *self.lead(view, node, now),
             *fit([(title, "name")], 14),
             (" ", "plain"),
-            *fit([("·" * start, "faint"), (bar, tone)], room),
+            *fit([("·" * start, "faint"), ("▒" * held, "warning"), (bar, tone)], room),
             (f" {_took(moment, node, now):>5}", "muted"),
             *fit(spent, 19),
         ]
