@@ -20,6 +20,8 @@ from amphitui.rewrite.sites import Site, Source
 from amphitui.trace.fold import Fold, Node
 from amphitui.trace.moment import Moment, role
 
+_JOINING = re.compile(r"\b(format|join|joinpath|urljoin|Path|str)$")
+
 
 def is_literal(source: Source, node: cst.CSTNode) -> bool:
     with contextlib.suppress(ValueError, SyntaxError, TypeError):
@@ -48,6 +50,22 @@ def segments(source: Source, node: cst.CSTNode) -> list[tuple[cst.CSTNode, str |
             plain = not (part.format_spec or part.conversion or part.equal)
             found += segments(source, part.expression) if plain else [(part, None)]
     return found
+
+
+def ingredients(source: Source, node: cst.CSTNode) -> Iterator[tuple[cst.CSTNode, str]]:
+    """Give the literals that a text is put together from, by an operator or a joining call."""
+    parts: list[cst.CSTNode] = []
+    fixed = source.constant(node) or node
+    if isinstance(fixed, cst.SimpleString) and isinstance(fixed.evaluated_value, str):
+        yield node, fixed.evaluated_value
+    elif isinstance(node, cst.BinaryOperation):
+        parts = [node.left, node.right]
+    elif isinstance(node, cst.List | cst.Tuple):
+        parts = [each.value for each in node.elements]
+    elif isinstance(node, cst.Call) and _JOINING.search(source.code(node.func)):
+        parts = [getattr(node.func, "value", node.func), *(each.value for each in node.args)]
+    for part in parts:
+        yield from ingredients(source, part) if isinstance(part, cst.CSTNode) else ()
 
 
 def filling(pieces: list[str | None], text: str) -> tuple[str, ...] | None:

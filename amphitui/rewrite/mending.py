@@ -135,7 +135,7 @@ class Mending:
             elif not same(old[name], values):
                 written += revision.change(self._spelled(name).value, old[name], values, name)
                 self._said.append(f"change {name}")
-        for name in (each for each in gone if each != "description"):
+        for name in (e for e in gone if e != "description" and not self._is_default(e, old[e])):
             self._spelled(name)
             self._keywords[name] = None
             self._said.append(f"drop {name}")
@@ -152,13 +152,17 @@ class Mending:
             self._said.append(f"pass {was} as {name}")
             gone.remove(was)
             return []
-        default = revision.told.want(tool, name).schema.get("default", ...)
-        if all(same(default, value) for value in values):
+        if self._is_default(name, values):
             return []
         code = revision.write(values, tool, name)
         self._keywords[name] = self._source.styled(code)
         self._said.append(f"add {name}")
         return [code]
+
+    def _is_default(self, name: str, values: list[Any]) -> bool:
+        """Tell whether it makes no difference to the call that worked if this is left out."""
+        schema = self._revision.told.want(self._first.fix.tool, name).schema
+        return "default" in schema and all(same(schema["default"], value) for value in values)
 
     def _spelled(self, name: str) -> cst.Arg:
         if name not in self._site.keywords:

@@ -10,7 +10,7 @@ from typing import Any
 import libcst as cst
 
 from amphitui.rewrite import views, words
-from amphitui.rewrite.bearings import Bearings, filling, is_literal, segments
+from amphitui.rewrite.bearings import Bearings, filling, ingredients, is_literal, segments
 from amphitui.rewrite.deeds import leaves, parsed, same, schemas
 from amphitui.rewrite.derive import Derived, Deriver, Rest
 from amphitui.rewrite.recoveries import ONE_OFF, NoChange, Recovery
@@ -28,6 +28,7 @@ _FORMS = [
     *("round(_ * 100)", "_ * 1000", "_ / 100", "_ / 1000"),
 ]
 """The usual changes of form after which a value no longer holds the old one."""
+_FIELD = re.compile(r"(\{[^{}]*\}|%(?:\(\w+\))?[\d.]*[sdfr])")
 
 
 class Revision:
@@ -59,7 +60,8 @@ class Revision:
             return self.change(node.args[0].value, [*map(parsed, old)], [*map(parsed, new)], name)
         if isinstance(node, cst.Dict) and _fills(node, old) and _fills(node, new):
             return self._change_entries(node, old, new)
-        if all(isinstance(each, str) for each in values) and self._retext(node, old, new):
+        texts = all(isinstance(each, str) for each in values)
+        if texts and (self._retext(node, old, new) or self._retext_inside(node, old, new)):
             return []
         fixed = is_literal(source, node)
         code = self.write(new, self._found[0].fix.tool, name, "" if fixed else source.code(node))
@@ -116,6 +118,25 @@ class Revision:
             self.replaced.update(self._respelled(piece, text) for piece, _, text in changes)
             return True
         return False
+
+    def _retext_inside(self, node: cst.BaseExpression, old: list[str], new: list[str]) -> bool:
+        """Change one stretch of a literal that goes into `%`, `format`, `join` or a `Path`."""
+        fits = []
+        for piece, text in ingredients(self._source, node):
+            parts = _FIELD.split(text)
+            for at in range(0, len(parts), 2):
+                found = {_in_place_of(parts[at], *pair) for pair in zip(old, new, strict=True)}
+                if len(found) == 1 and (now := found.pop()) and not re.search("[%{}]", now):
+                    fits.append(
+                        (piece, parts[at], now, "".join([*parts[:at], now, *parts[at + 1 :]]))
+                    )
+        if len(fits) != 1 or any(map(self._was_looked_up, new)):
+            return False
+        [(piece, was, now, text)] = fits
+        if self._is_data(now, was) or self._holds_secret(now):
+            return False
+        self.replaced.update([self._respelled(piece, text)])
+        return True
 
     def _respelled(self, node: cst.CSTNode, text: str) -> tuple[cst.CSTNode, cst.CSTNode]:
         """Give the node to replace, and one in the same quotes that spells another text."""
@@ -198,6 +219,15 @@ class Revision:
             and not (words.is_weak(word) or (words.is_plain(word) and words.holds(code, word)))
             for word in set(re.findall(r"[\w@.-]*\w", data))
         )
+
+
+def _in_place_of(part: str, old: str, new: str) -> str | None:
+    """Give what a text now has where it had `part`, if all else is as it was."""
+    if not part or old.count(part) != 1:
+        return None
+    before, _, after = old.partition(part)
+    found = filling([before, None, after], new)
+    return found[0] if found else None
 
 
 def _fills(node: cst.Dict, values: list[Any]) -> bool:

@@ -356,3 +356,25 @@ async def test_a_secret_is_named_and_not_written(desk, monkeypatch):
     assert "s3cr3t" not in found.diff
     found.apply()
     assert not (await desk.run("", {path: 1})).fell_back
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        '"/v1/users/%s" % name',
+        '"/v1/users/{}".format(name)',
+        '"/v1/{kind}/{0}".format(name, kind="users")',
+        '"/".join(["", "v1", "users", name])',
+        'str(__import__("pathlib").Path("/v1/users") / name)',
+    ],
+)
+async def test_text_is_changed_inside_any_way_of_building_it(desk, path):
+    workflow, fix = f'yield ActionCall("http_get", path={path})', "/v2/users/ada"
+    found = await desk.mend(workflow, "ada", {fix: 1}, call("http_get", path=fix), "ok")
+    assert changed(found) == [f"-{workflow}", f"+{workflow.replace('v1', 'v2')}"]
+
+
+async def test_an_argument_stays_if_the_agent_only_left_it_to_its_default(desk):
+    workflow = 'yield ActionCall("dispatch", order_id=7, express=False)'
+    found = await desk.mend(workflow, "", {}, call("ship", order_id=7), "ok")
+    assert changed(found)[1:] == ['+yield ActionCall("ship", order_id=7, express=False)']
