@@ -9,6 +9,7 @@ from amphitui.rewrite import judgement, literals, views, words
 from amphitui.rewrite.deeds import ASK, CHAT, Deed, leaves, parsed
 from amphitui.rewrite.derive import Derived, Deriver
 from amphitui.rewrite.draft import Draft, Step
+from amphitui.rewrite.mentions import mentions
 from amphitui.rewrite.reading import Unforeseen, file_text, is_yes
 from amphitui.rewrite.results import Part
 from amphitui.rewrite.scope import PLACEHOLDER, Scope, Variable, names_in
@@ -17,7 +18,7 @@ from amphitui.rewrite.told import Told, Want
 
 MORE = re.compile(r"(^|_)next|more|cursor|continuation|truncated", re.I)
 _NO_NOUNS = {"api", "call", "fetch", "find", "http", "list", "load", "lookup", "query", "read"}
-_NO_NOUNS |= {"request", "search", "show", "url", *words.GRAMMAR}
+_NO_NOUNS |= {"request", "retrieve", "search", "show", "url", *words.GRAMMAR}
 
 
 def filled(deed: Deed, told: Told) -> dict[str, Any]:
@@ -41,6 +42,8 @@ class Arguments:
         self.parts: list[Part] = []
         self.guessed = False
         """Whether it holds text of the agent's own that the task gave no reason for."""
+        self.fixed = 0
+        """How much of it has no source, in characters."""
         self._draft, self._deed = draft, deeds[0]
         self._sources: set[str] = set()
         told, tool = draft.told, deeds[0].tool
@@ -53,8 +56,11 @@ class Arguments:
             found[name] = derived, self._sources | names_in(derived.code if derived else "")
             draft.consumed |= found[name][1]
         wanted: dict[str, tuple[Want, list[Any], str]] = {}
+        in_vain = not told.composing and _was_in_vain(scope, deeds)
         for name, (derived, sources) in found.items():
-            if why := self._objection(derived):
+            why = self._objection(derived)
+            # A wrong guess that cannot be dropped is not worth a model's guessing again.
+            if why and not (why == literals.CHOSEN and in_vain):
                 wanted[name] = told.want(tool, name), values[name], why
             elif derived:
                 self._accept(name, derived, sources)
@@ -79,10 +85,9 @@ class Arguments:
             self.parts.append(Part("derived", what, f"from {' and '.join(abouts)}{fixed}"))
         else:
             self.parts.append(Part("literal", what, code if len(code) < 60 else f"{code[:57]}..."))
+        self.fixed += sum(len(str(rest.value)) for rest in derived.rest)
         stems = (str(rest.value).rpartition("/")[2].partition(".")[0] for rest in derived.rest)
-        self.guessed |= any(
-            words.stems(each) and not self._draft.told.names(each) for each in stems
-        )
+        self.guessed |= any(words.stems(each) and not self._draft.told.says(each) for each in stems)
         self.codes[name] = self._hoist(code, name) if len(PLACEHOLDER.sub("", code)) > 50 else code
 
     def _hoist(self, code: str, hint: str) -> str:
@@ -91,6 +96,18 @@ class Arguments:
         if (line := next(same, None)) is None:
             self.before.append(line := let(Variable(hint, "worked", ""), code))
         return line.target
+
+
+def _was_in_vain(scope: Scope, deeds: list[Deed]) -> bool:
+    """Tell whether a look that has to be kept was made again at once, its result unused."""
+    return all(
+        case.deeds[:1] == (deed,)
+        and deed.access != "read"
+        and not deed.changes
+        and [later.tool for later in case.deeds[1:2] if later.round != deed.round] == [deed.tool]
+        and not mentions(case.deeds[1:], deed.result)
+        for case, deed in zip(scope.cases, deeds, strict=True)
+    )
 
 
 def call(draft: Draft, scope: Scope) -> tuple[Step, bool]:
@@ -140,7 +157,7 @@ def request(
     if _numbered(deed, results):
         code, results = f"file_text({code})", [file_text(each) for each in results]
     # "Sent" or "Wrote 9 bytes" is nothing that a decision could rest on.
-    informs = not deed.changes or "command" in deed.arguments or len([*leaves(deed.result)]) > 3
+    informs = not deed.acts or "command" in deed.arguments or len([*leaves(deed.result)]) > 3
     informs = informs and any(result not in (None, "") for result in results)
     if all(parsed(result) is not None for result in results):
         text = Variable(f"{hint}_text", "result", about)
@@ -197,7 +214,7 @@ def _hint(deeds: list[Deed], codes: dict[str, str]) -> str:
     texts = [str(next(iter(each.arguments.values()), "")).partition("?")[0] for each in deeds]
     if deed.tool == "read_file":
         return "data" if texts[0].endswith(".json") else "text"
-    if deed.changes or deed.tool in ("bash", "glob", "grep"):
+    if deed.acts or deed.tool in ("bash", "glob", "grep"):
         return {"bash": "output", "glob": "found", "grep": "found"}.get(deed.tool, "result")
     nouns = [w for w in re.findall(r"[A-Za-z][a-z]*", deed.tool) if w.lower() not in _NO_NOUNS]
     if nouns:

@@ -7,6 +7,7 @@ also speak of the condition, or else several runs must leave only one.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 from amphitui.rewrite import views, words
@@ -60,10 +61,14 @@ def separate(scope: Scope, flags: Sequence[bool], told: Told) -> Condition | Non
     chosen += {test.values: test for test in reversed(others) if not all(test.values)}.values()
     untried = [test for test in others if all(test.values) and _may_select(test, told)]
     chosen += [test for test in untried if _qualifies(test, told)]
-    if [all(test.values[at] for test in chosen) for at in range(len(flags))] != list(flags):
-        return _shown_by_runs(scope, flags, told)
+    codes = [test.code for test in chosen]
+    passing = [all(test.values[at] for test in chosen) for at in range(len(flags))]
+    if passing != list(flags):
+        codes.append(_had_something(scope.where(passing), [*compress(flags, passing)], told))
+        if not codes[-1] or len(flags) < 3:
+            return _shown_by_runs(scope, flags, told)
     assumed = tuple(test.code for test in untried if test not in chosen)
-    return Condition(" and ".join(test.code for test in chosen), assumed)
+    return Condition(" and ".join(codes), assumed)
 
 
 def leaving_out(scope: Scope, code: str) -> str:
@@ -243,6 +248,23 @@ def _limits(terms: list[Term], numbers: list[Term], told: Told) -> Iterator[tupl
                     for b in words.stems(named) - words.GRAMMAR
                 ):
                     yield sign, number.code, named
+
+
+def _had_something(scope: Scope, flags: Sequence[bool], told: Told) -> str:
+    """Find a field that the calls are made from, and that is empty in just the other cases."""
+    sent = [str([deed.arguments for deed in case.deeds]) for case in scope.where(flags).cases]
+    for term in views.fields(scope) if any(flags) else ():
+        if term.cost or [bool(value) for value in term.values] != list(flags):
+            continue
+        filled = [value for value in term.values if value]
+        used = all(words.holds(text, str(v)) for text, v in zip(sent, filled, strict=True))
+        if all(isinstance(value, str) for value in filled) and used:
+            return term.code
+        # Only a 1 that passed shows that a count has no higher threshold.
+        counts = all(type(value) is int for value in term.values) and min(filled) == 1
+        if counts and not _is_id(term) and told.names(term.hint):
+            return f"{term.code} > 0"
+    return ""
 
 
 def _shown_by_runs(scope: Scope, flags: Sequence[bool], told: Told) -> Condition | None:

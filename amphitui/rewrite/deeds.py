@@ -50,6 +50,11 @@ class Deed:
         return self.access != "read" and not words.only_looks(self.tool, self.arguments)
 
     @property
+    def acts(self) -> bool:
+        """Whether it plainly changes the world, and is not merely undeclared."""
+        return self.changes and (self.result is None or words.acknowledges(self.tool, self.result))
+
+    @property
     def only_waits(self) -> bool:
         return bool(re.match(r"(bash )?(sleep|wait)\b", self.kind))
 

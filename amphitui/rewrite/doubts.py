@@ -86,7 +86,7 @@ def _dropped_a_check(kept: list[Statement], shown: list[Demonstration]) -> bool:
     results = used(kept)
     useful = {line.tool for line in lines(kept) if line.target in results}
     return any(
-        not deed.changes and deed.tool not in useful and (after is None or after.changes)
+        not deed.acts and deed.tool not in useful and (after.changes if after else not deed.changes)
         for each in shown
         for deed, after in itertools.zip_longest(each.deeds, each.deeds[1:])
     )

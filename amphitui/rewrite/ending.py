@@ -22,7 +22,8 @@ def ending(draft: Draft, scope: Scope, shown: list[Demonstration]) -> list[State
     outcome, read = scope.outcome, scope.evidence
     if outcome and outcome.source == "judged":
         return []  # the agent's conclusion stands
-    if not any(deed.changes for run in runs for deed in run.deeds):
+    asks = "?" in draft.told.tasks
+    if not any(deed.acts if asks else deed.changes for run in runs for deed in run.deeds):
         return _answer(draft, scope, answers) or judgement.answer(draft, scope, answers)
     # A read after the last change is worth keeping only if the agent reported what it found.
     later = [v for v in read[-1:] if not outcome or v.number > outcome.number]

@@ -137,7 +137,13 @@ def _facts(draft: Draft, scope: Scope, decided: str = "") -> dict[str, str]:
         text = str(scope.term(variable).values)[:100_000]
         return bool(said & (words.roots(text) | set(re.findall(r"\d{3,}", text))))
 
-    shown = scope.evidence
+    def came_to_nothing(variable: Variable) -> bool:
+        again = any(
+            v.about == variable.about and v.number > variable.number for v in scope.variables
+        )
+        return again and all(value in ([], {}) for value in scope.term(variable).values)
+
+    shown = [v for v in scope.evidence if not (v in draft.guessed and came_to_nothing(v))]
     if any(left_a_mark(variable) for variable in shown):
         doubtful = (v for v in shown[:-1] if v in draft.guessed and v.name not in draft.consumed)
         unused = [variable for variable in doubtful if not left_a_mark(variable)]

@@ -1,5 +1,6 @@
 """Decides whether an equal value is the source of an argument, or equal by chance."""
 
+import re
 from dataclasses import replace
 from typing import get_args
 
@@ -9,6 +10,13 @@ from amphitui.rewrite.scope import Source, Term
 from amphitui.rewrite.told import Told, Want
 
 _TRUST = {source: at for at, source in enumerate(get_args(Source))}
+_PROGRAMS = frozenset(["cmd", "command", "script", "sql"])
+_UNITS = {
+    r"°|\b([CF]|degrees)$": "temperature celsius",
+    r"[$€£]|\b(USD|EUR|GBP|dollars|euros)$": "amount balance cost price total",
+    r"\b(left|remaining)$": "count quantity stock",
+}
+"""What a number measures, going by the sign or the word beside it."""
 
 
 def choose(equals: list[Term], want: Want, told: Told, beside: str | None = None) -> Term | None:
@@ -65,9 +73,11 @@ def _despite_being_short(term: Term, want: Want, told: Told, beside: str | None)
     variable, value = term.variable, as_data(term.values[0])
     if value in (None, "") or isinstance(value, list | dict):
         return beside is None and words.stems(term.hint) == words.stems(want.name)
-    if term.cost == 2 or _is_spoken(value, beside):
+    in_path = variable.source == "task" and _is_file(want) and not want.is_a(_PROGRAMS)
+    if term.cost == 2 or (_is_spoken(value, beside) and not in_path):
         return False
     context = f"{want.name} {beside or ''}"
+    context += "".join(f" {of}" for unit, of in _UNITS.items() if re.search(unit, beside or ""))
     # An id is named after its thing, which the tool's name may give.
     context += f" {want.tool}" * (want.is_a(words.IDS) or beside is not None)
     if words.akin(_names(term), context):

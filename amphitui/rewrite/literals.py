@@ -13,11 +13,14 @@ from amphitui.rewrite.derive import HOLE, Rest
 from amphitui.rewrite.scope import Scope
 from amphitui.rewrite.told import Told
 
+CHOSEN = "the model chose it"
+
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d|(?<!\d)20\d\d-\d\d")
 _LOOSE_NUMBER = re.compile(r"(?<![\w.:/-])(?<!-\w )\d+(?:\.\d+)?(?![\w>]|\.\d|:)")
 _KNOB = re.compile(r"\w*(page|limit|size|offset|count|max|version)\w*=\d+", re.I)
 _PLACE = re.compile(r"(?:/|\b(?:page|offset)=(?![01]\b))(\d+)(?=$|[/?&])")
 _PLACES = frozenset(["page", "offset", "start", "skip"])
+_VENUES = frozenset(["bucket", "channel", "collection", "database", "repo", "sheet"])
 _ORDINARY = words.roots(" ".join(words.GRAMMAR | words.COURTESY))
 _VERDICTS = words.roots(" ".join(words.VERDICTS))
 _AMOUNTS = "amount count number quantity total"
@@ -54,7 +57,9 @@ def objection(rest: Rest, told: Told, unread: bool, reading: bool) -> str:
         return _to_value(rest, known, told, unread, reading)
     if not rest.holes and words.holds(told.fixed.lower(), text.strip().lower()):
         return ""
-    if want.is_a(words.PLUMBING) or (reading and options and not unread):
+    is_file = rest.holes and re.fullmatch(r"\S*\.[a-z]{2,4}", value) and "@" not in value
+    is_venue = want.is_a(_VENUES) and not (told.composing or words.akin(want.name, told.fixed))
+    if want.is_a(words.PLUMBING) or is_file or is_venue or (reading and options and not unread):
         return _to_address(rest, text, known, told, unread and not reading)
     return _to_prose(rest, text, known, told, unread)
 
@@ -94,7 +99,8 @@ def _to_address(rest: Rest, text: str, known: str, told: Told, unread: bool) -> 
         return "the model worked out a number in it"
     if phrases := re.findall(r"""(?:echo|printf|-m)\s+["']([^"']*)|<<(.*)""", text, re.S):
         return _to_prose(rest, " ".join(map("".join, phrases)), known, told, unread)
-    if not is_program and any(re.fullmatch("[A-Z]{2,4}", each) for each in pieces):
+    is_pattern = rest.want.is_a(frozenset(["glob", "pattern", "regex"]))
+    if not (is_program or is_pattern) and any(re.fullmatch("[A-Z]{2,4}", each) for each in pieces):
         return "the model knew a code for it"
     return "the model chose it from the data" * bool(unread and pieces and told.composing)
 
@@ -115,7 +121,7 @@ def _to_prose(rest: Rest, text: str, known: str, told: Told, unread: bool) -> st
     if want.tool == ASK or not (own or (unread and told.composing)):
         return ""
     if not sentence:
-        return "the model chose it"
+        return CHOSEN
     if scope.evidence:
         return "the model composed it" * (len(scope.cases) == 1 or told.composing)
     # Before anything is read, a few words of its own can hardly be about the data.

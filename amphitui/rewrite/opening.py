@@ -79,13 +79,16 @@ def open_with(shown: list[Demonstration], home: Home, secrets: dict[str, str]) -
     tasks = [each.task for each in shown]
     opening = Opening(scope, Wording([[json.dumps(t, default=str)] for t in tasks], []))
     _settings(opening, shown, home, secrets)
-    sent = [value for each in shown for deed in each.deeds for _, value in leaves(deed.arguments)]
+    keyed = [leaf for each in shown for deed in each.deeds for leaf in leaves(deed.arguments)]
+    sent = [value for _, value in keyed]
     if all(parsed(task) is not None for task in tasks):
         opening.add(
             Variable("given", "task", "the task"), f"json.loads({INPUT})", [*map(parsed, tasks)]
         )
     elif not all(isinstance(task, str) for task in tasks) or all(t and t in sent for t in tasks):
-        opening.add(Variable("given", "task", "the task"), INPUT, tasks)
+        named = (key for key, value in keyed if value == tasks[0] and not words.is_weak(value))
+        hint = next((key for key in named if key not in words.PLUMBING), "given")
+        opening.add(Variable(hint, "task", "the task"), INPUT, tasks)
     elif any(task.strip() for task in tasks):
         opening.wording, opening.worded = read_wording(shown, secrets), True
         for slot in opening.wording.slots:

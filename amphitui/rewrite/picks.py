@@ -30,14 +30,15 @@ def needs_the_row(draft: Draft, scope: Scope, passage: Passage) -> bool:
     if len({calls.signature(deed, draft.told) for deed in inner.heads}) > 1:
         return True
     trial = replace(draft, consumed=set())
-    calls.Arguments(trial, inner, inner.heads)
+    within = calls.Arguments(trial, inner, inner.heads)
     if not any(variable.name in trial.consumed for variable in passage.table.variables):
         return False
     # A table or a route that the task names was only looked up in the list, not chosen from it.
     deed, task = inner.heads[0], words.stems(draft.told.fixed) - words.GRAMMAR
     sent = words.stems(str(list(deed.arguments.values())))
     named = not deed.changes and sent & task and sent <= task | words.GRAMMAR | _SYNTAX
-    return not named or calls.Arguments(trial, scope, inner.heads).judged
+    without = calls.Arguments(trial, scope, inner.heads)
+    return without.judged or (not named and without.fixed > within.fixed)
 
 
 def pick(

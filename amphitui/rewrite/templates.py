@@ -89,8 +89,8 @@ def _steps(
         if all(map(str.startswith, texts, parts, at)) and all(map(words.is_edge, texts, after)):
             reached.setdefault(after, []).append((hole, guarded))
     for after in sorted(reached, key=sum, reverse=True):
-        beside = re.findall(r"\w+", first[max(here - 30, 0) : here])[-2:]
-        beside += re.findall(r"\w+", first[after[0] : after[0] + 20])[:1]
+        beside = re.findall(r"\w+|[$€£]$", first[max(here - 30, 0) : here])[-2:]
+        beside += re.findall(r"\w+|[°€]", first[after[0] : after[0] + 20])[:1]
         terms = {hole.term.code: hole for hole, _ in reversed(reached[after])}
         equals = [hole.term for hole, _ in reached[after]]
         if best := choose(equals, want, told, " ".join(beside)):

@@ -1,6 +1,7 @@
 """What the agent was told, as opposed to what it found out."""
 
 import functools
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -59,6 +60,11 @@ class Told:
         own = words.roots(hint) - words.GRAMMAR
         spoken = words.roots(self.text)
         return any({word, f"un{word}", f"in{word}", f"non{word}"} & spoken for word in own)
+
+    def says(self, text: str) -> bool:
+        """Tell whether the task has one of a text's words, as it is spelled."""
+        own = set(re.findall(r"[^\W\d_]+", text.lower())) - words.GRAMMAR
+        return any(words.holds(self.text.lower(), word) for word in own)
 
     def means_several(self, hint: str) -> bool:
         """Tell whether the task is about each of some things, and not about one of them."""

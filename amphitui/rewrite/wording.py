@@ -18,6 +18,7 @@ from amphitui.rewrite.scope import Variable
 LONGEST_TASK = 20_000
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"\n]+)"|'([^'\n]+)'|`([^`\n]+)`|“([^”\n]+)”)(?!\w)""")
 _CHUNK = re.compile(r"⟦secret:[^⟧]*⟧|[\w/~.@*](?:[\w/\\~.:@*+=&?%-]*[\w/*])?", re.ASCII)
+_ARTICLE = re.compile(r"(^\w+|\b(the|all|each|every|my|our)) $", re.I)
 _PATH = re.compile(r"[~.]*/|\w:\\")
 _WIDE_CHUNK = re.compile(_CHUNK.pattern)
 
@@ -189,9 +190,17 @@ def _spans(text: str, shown: Demonstration, secrets: Collection[str]) -> list[Sp
         free = not any(span.start <= end and start <= span.end for span in spans)
         if free and (span := _as_part(text, start, end, quoted, list(sent), seen)):
             spans.append(span)
-    spans = _with_lists(text, sorted(spans, key=lambda span: span.start))
+    spans = _with_lists(text, sorted(_without_nouns(text, spans), key=lambda span: span.start))
     kept = {*[span for span in spans if span.use][:30], *[s for s in spans if not s.use][:10]}
     return [span for span in spans if span in kept]
+
+
+def _without_nouns(text: str, spans: list[Span]) -> list[Span]:
+    """In "the logs in logs" only the second is a value; the first says what the task is about."""
+    nouns = [span for span in spans if _ARTICLE.search(text[: span.start])]
+    values = {text[span.start : span.end] for span in spans if span not in nouns}
+    values = set(filter(words.is_plain, values))
+    return [s for s in spans if s not in nouns or text[s.start : s.end] not in values]
 
 
 def _stretches(text: str, values: list[str]) -> Iterator[tuple[int, int, bool]]:

@@ -24,11 +24,11 @@ GRAMMAR = _set("""
 COURTESY = _set("""
     aboard account add address amount attach auto automatic balance best body book cheers code
     complete confirm confirmation copy count create current customer date day dear deploy detail
-    done due email enjoy entry file find finish following friendly fyi generate greeting hello hey
-    hi id info invoice item kind know line list message morning name new note notice notification
-    notify number order pay payment please price process ready receive record reference regard
-    remind reminder report request result row save send sent ship sincerely soon status subject
-    summary team thank ticket title today total track update user value way welcome
+    done due email enjoy entry file find finish following found friendly fyi generate greeting
+    hello hey hi id info invoice item kind know line list message morning name new note notice
+    notification notify number order pay payment please price process ready receive record reference
+    regard remind reminder report request result row save send sent ship sincerely soon status
+    subject summary team thank ticket title today total track update user value way welcome
     c cm eur f gb gbp kb kg km mb ms usd x
 """)
 """Words that fit a message whatever the data in it says."""
@@ -59,8 +59,15 @@ LISTING = _set("dir find git glob grep list listdir ls rg search")
 
 _READS = _set("""
     cat check count describe fetch find get glob grep inspect list load look lookup ls peek query
-    read search show stat status view
+    read search show stat status view browse has is parse retrieve scan
 """)
+_ACTS = _set("""
+    add append apply approve archive assign book cancel charge close commit copy create delete
+    deploy edit email enable grant insert invite log login mail make mark merge mkdir move notify
+    open pay post publish push put record refund register remove rename reply reserve restart save
+    schedule send set ship start stop store submit tag transfer update upload write
+""")
+_RECEIPT = re.compile(r"\W*((status|result)\W+)?(ok|done|success\w*|\w+ successfully)\b", re.I)
 _LOOKS = re.compile(
     r"\s*(ls|cat|head|tail|wc|pwd|find|grep|rg|stat|file|du|df|date|sort|uniq|cut|cd|echo|which|"
     r"tr|jq|basename|dirname|git (log|status|diff|show|rev-parse|ls-files|describe))(\s|$)"
@@ -75,7 +82,7 @@ CHECKING = re.compile(r"\b(when(ever)?|provided|as long as|make sure|ensure|chec
 COMPOSING = re.compile(
     r"\b(summar|translat|descri|explain|classif|categor|draft|compos|suggest|recommend|assess|"
     r"decid|judg|triag|rewrit|rephras|proofread|analy[sz]|evaluat|compar|poem|haiku|story|joke|"
-    r"organi[sz]|(right|proper|matching) (folder|place|team|person|queue)|"
+    r"organi[sz]|(?<![a-z] )route\b|(right|proper|matching) (folder|place|team|person|queue)|"
     r"sentiment|suitabl|appropriat|personali[sz]|(fix|rate|reply|answer|respond|correct)\b)",
     re.I,
 )
@@ -175,3 +182,14 @@ def only_looks(tool: str, arguments: dict[str, Any]) -> bool:
         return not changes and all(_LOOKS.match(each) for each in re.split(r"[|;&\n]+", quiet))
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool).lower().split("_")
     return words[0] in _READS or words[-1] in ("get", "status") or arguments.get("method") == "GET"
+
+
+def acknowledges(tool: str, result: Any) -> bool:
+    """Guess whether a result only says that the tool has done its job, as "Sent" does.
+
+    A tool that is named after a thing, such as `weather`, tells about that thing.
+    """
+    verb, text = re.split(r"_|(?<=[a-z])(?=[A-Z])", tool)[0].lower(), str(result)[:100]
+    done = isinstance(result, str) and re.match(r"(\w+ )?\w{3,}ed\b", text)
+    echoes = done and any(root(done[0].split()[-1].lower()) in each for each in roots(tool))
+    return verb in _ACTS or bool(echoes or _RECEIPT.match(text))

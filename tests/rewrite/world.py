@@ -178,6 +178,32 @@ def get_price(product: str) -> float:
 
 
 @Tools.tool
+def weather(city: str) -> Any:
+    """Give a city's weather."""
+    return Now.data[city]
+
+
+@Tools.tool
+def get_forecast(city: str) -> Any:
+    """Give a city's forecast."""
+    return Now.data[city]
+
+
+@Tools.tool
+def copy_file(path: str) -> str:
+    """Back a file up."""
+    Now.did.append(("copy", path))
+    return "copied"
+
+
+@Tools.tool
+def post(channel: str, text: str) -> str:
+    """Post in a channel."""
+    Now.did.append(("post", channel, text))
+    return "posted"
+
+
+@Tools.tool
 def save_rows(table: str, rows: list[dict]) -> str:
     """Store rows."""
     Now.did.append(("rows", table, rows))
