@@ -53,9 +53,15 @@ def open_workbench(options: Options, *, file: str | None = None, replay: Path | 
 async def _run(app: Workbench) -> None:
     loop, watchdog = asyncio.get_running_loop(), Watchdog(app.bench.witness)
     app.driver_class = _guarded(app, watchdog)
+
+    def leave(number: int, frame: object) -> None:
+        # The loop's own signal handlers would never be reached behind code that blocks it.
+        loop.call_soon_threadsafe(app.call_later, app.action_quit)
+        watchdog.interrupt()
+
     if os.name == "posix":
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-            loop.add_signal_handler(number, app.call_later, app.action_quit)
+            signal.signal(number, leave)
     try:
         await app.run_async()
     finally:

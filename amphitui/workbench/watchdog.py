@@ -53,7 +53,7 @@ class Watchdog:
         return time.monotonic() - self._beat
 
     def interrupt(self) -> None:
-        """From another thread: halt the user's code, if that is what has the loop."""
+        """From a thread or a signal handler: halt the user's code, if that is what has the loop."""
         if _SIGNAL and self.stalled > 2 * _PULSE and self._blocker():
             signal.pthread_kill(self._thread, _SIGNAL)
 

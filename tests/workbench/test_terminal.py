@@ -150,10 +150,11 @@ def test_tools_reach_neither_the_screen_nor_the_keyboard_and_do_not_outlive_it(t
     live.until(lambda: gone(Path("pid").read_text().strip()))
 
 
-def test_it_quits_while_user_code_blocks_the_loop(terminal):
-    live = terminal(workflow("Path('began').touch()\ntime.sleep(600)\nyield"))
-    live.until(Path("began").exists)
-    live.type(QUIT)
+@pytest.mark.parametrize("leave", [lambda t: t.type(QUIT), lambda t: t.process.terminate()])
+def test_it_quits_while_user_code_blocks_the_loop(terminal, leave):
+    live = terminal(workflow("time.sleep(600)\nyield"))
+    live.sees("is blocking the screen")
+    leave(live)
     assert live.left() == 130
     assert store.summarise(store.find("last")).status == "stopped"
 
