@@ -138,7 +138,11 @@ class Workbench(App[None], inherit_bindings=False):
         from amphitui.effects.stdio import captured, contain_exits
 
         self._exits.enter_context(captured(self.bench.remark))
-        contain_exits(asyncio.get_running_loop())
+        loop = asyncio.get_running_loop()
+        # Textual starts tasks eagerly. Agents must run as they do without it, and anyio, which
+        # HTTP clients connect with, breaks on an eager factory that is wrapped in another.
+        loop.set_task_factory(None)
+        contain_exits(loop)
         file, replay = self._opening
         try:
             if replay:

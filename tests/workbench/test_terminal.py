@@ -13,7 +13,8 @@ import pyte
 import pytest
 
 from amphitui.trace import store
-from tests.workbench.kit import edit, shop, workflow
+from tests.model.server import MockServer, Reply, call
+from tests.workbench.kit import PRELUDE, THINKER, edit, shop, workflow
 
 fcntl, pty, termios = map(pytest.importorskip, ("fcntl", "pty", "termios"))
 
@@ -164,6 +165,15 @@ def test_a_file_that_cannot_be_loaded_gives_a_short_message(terminal):
     live = terminal("bad.py")
     assert live.left() == 2
     assert "bad.py:1: SyntaxError" in live.farewell and "Traceback" not in live.farewell
+
+
+def test_a_model_streams_over_http_on_the_real_loop(terminal):
+    Path("helper.py").write_text(PRELUDE + THINKER, "utf-8")
+    with MockServer(Reply(calls=[call("add", a=1, b=2)]), "It comes to three.") as server:
+        live = terminal("helper.py", "--model", "mock", "--base-url", server.url)
+        live.until(lambda: "ANSWERED" in live.screen or "FAILED" in live.screen)
+        assert "It comes to three." in live.screen
+        assert [request["stream"] for request in server.requests] == [True, True]
 
 
 def test_ctrl_c_stops_a_blocking_tool_and_starts_no_recovery(terminal):
