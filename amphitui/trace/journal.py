@@ -43,7 +43,7 @@ class Journal:
             if delay is None:
                 os.close(self._fd)
                 raise JournalError(
-                    f"Run {path.parent.name} is in use by another process. Let it end, or stop it."
+                    f"{path} is in use by another process. Let that end, or stop it."
                 )
             time.sleep(delay)
         self._size = os.fstat(self._fd).st_size

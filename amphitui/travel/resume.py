@@ -1,11 +1,13 @@
 """Continuing a run that crashed, was stopped, spent its budget, or waits for a person."""
 
+import shlex
 from pathlib import Path
 from typing import Any, Self
 
 from amphitui.effects.halts import JournalFailed
 from amphitui.engine.setup import Recording, Setup
 from amphitui.project.loader import Agent
+from amphitui.project.modules import shown
 from amphitui.project.options import Options
 from amphitui.trace import store
 from amphitui.trace.journal import Journal, JournalError, Reader
@@ -63,7 +65,7 @@ class Resumption:
         self.close()
 
     def _refuse_if_over(self) -> None:
-        again = f"amphitui fork {self.path.parent.name}"
+        again = f"amphitui fork {shlex.quote(shown(self.path))}"
         if self.fold.damaged:
             raise JournalError(
                 f"{self.fold.notice} Resuming could repeat calls that the rest records. "
