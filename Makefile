@@ -1,11 +1,12 @@
 # Every target makes the environment that it needs. PYTHON must be 3.11 or newer.
 PYTHON ?= python3
 VENV ?= .venv
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba) conda)
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint test-real bench bench-kills bench-pattern bench-workbench
+.PHONY: demo test test-newest lint test-real bench bench-kills bench-pattern bench-workbench
 .PHONY: screenshots recordings clean
 
 demo: $(READY)
@@ -13,6 +14,10 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+# From 3.12, Textual starts tasks eagerly, and some faults show only then.
+test-newest: .real/python/bin/python
+	$(MAKE) test VENV=.venv-newest PYTHON=$<
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -36,13 +41,16 @@ recordings: $(READY)
 	$(BIN)/python scripts/record.py
 
 clean:
-	rm -rf $(VENV) .venv-bench .real
+	rm -rf $(VENV) .venv-bench .venv-newest .real
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "amphitui needs Python 3.11 or newer: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python $(INSTALL) --editable '.[dev]'
 	@touch $@
+
+.real/python/bin/python:
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.real/python --override-channels --channel conda-forge python=3.15
 
 .venv-bench/.ready: pyproject.toml constraints.txt benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-bench
