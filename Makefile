@@ -1,7 +1,7 @@
 # Every target makes the environment that it needs. PYTHON must be 3.11 or newer.
 PYTHON ?= python3
 VENV ?= .venv
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba) conda)
+CONDA ?= $(firstword $(shell command -v micromamba || command -v mamba || echo conda))
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
