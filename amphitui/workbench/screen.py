@@ -272,7 +272,8 @@ class RunScreen(Screen[None], inherit_bindings=False):
         bench, view = self.bench, self.bench.view
         if view and view.moment.at_end and not view.moment.going and not self.zoomed:
             offers = self.table.offered(self, "outcome")
-            if (ended := (view, view.moment.seq, view.moment.lingering, offers)) != self._ended:
+            ended = view, view.moment.seq, view.moment.lingering, offers, self.outcome.dark
+            if ended != self._ended:
                 title, note, page = status.outcome(bench, view)
                 self.outcome.draw(title, note, page.lines, offers)
                 self._ended = ended

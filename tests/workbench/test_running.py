@@ -185,3 +185,13 @@ async def test_an_external_agents_words_and_bridged_calls_show_and_need_approval
         await you.sees("ANSWERED", "uses    agent_done posted", "agent unknown")
         await you.press(*"kkkkk", "v")
         await you.sees("Request", "message")
+
+
+async def test_switching_the_theme_recolours_an_answer_that_is_on_screen():
+    async with workbench(workflow('yield RETURN("done")')) as you:
+        await you.sees("✓ Answer")
+        await you.until(lambda: you.bench.mendable is not None)
+        dark = you.app.main.outcome.border_title
+        await you.press("T")
+        await you.until(lambda: you.app.main.outcome.border_title != dark)
+        assert "Answer" in you.app.main.outcome.border_title
