@@ -8,7 +8,14 @@ workflows never read one. So a step with no hooks leaves a stand-in that turns i
 from typing import Any
 
 from amphitui.core.decisions import step_call
-from amphitui.core.records import SLOTS, ActionResult, ActionStepResult, OTARecord, ThinkResult
+from amphitui.core.records import (
+    SLOTS,
+    ActionResult,
+    OTARecord,
+    make_action,
+    make_decision,
+    make_result,
+)
 
 _get, _set = object.__getattribute__, object.__setattr__
 
@@ -41,11 +48,11 @@ class Draft:
         }
 
     def action(self) -> ActionResult | None:
-        return self.outcome and ActionResult(results=[ActionStepResult(**self.result_fields())])
+        return self.outcome and make_action(results=[make_result(**self.result_fields())])
 
     def record(self) -> OTARecord:
         calls = [step_call(self.tool, self.arguments, call_id=self.call_id)]
-        decision = ThinkResult(step_content=self.description, tool_calls=calls)
+        decision = make_decision(step_content=self.description, tool_calls=calls)
         return OTARecord(
             observation_result=self.seen, think_result=decision, action_result=self.action()
         )

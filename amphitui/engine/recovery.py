@@ -32,7 +32,7 @@ async def recover(run: Run, call: Call, errors: list[Exception]) -> tuple[Any, A
         if conclusion is None:
             conclusion = episode.last.text
             _refuse_excuse(conclusion or "", errors[0])
-        if isinstance(conclusion, str) and conclusion.strip("`*.\"' \n") == LAST_RESULT:
+        if isinstance(conclusion, str) and _bare(conclusion) == LAST_RESULT:
             conclusion = _last_result(episode.ota)
         span.value = _typed(episode.ota, call, conclusion)
     if isinstance(call, ActionCall):
@@ -99,8 +99,13 @@ def _typed(ota: OTAContext, call: Call, conclusion: Any) -> Any:
     return as_text(conclusion)
 
 
+def _bare(reply: str) -> str:
+    """Take off the quotes and emphasis that a model puts around a keyword."""
+    return reply.strip("`*.\"' \n")
+
+
 def _refuse_excuse(reply: str, error: Exception) -> None:
-    said = reply.strip("`*.\"' \n")
+    said = _bare(reply)
     if said.startswith(CANNOT_MEND):
         why = said.removeprefix(CANNOT_MEND).strip("`*:,.- \n")
         raise RuntimeError(f"the agent could not mend it: {why or 'no reason given'}")

@@ -17,9 +17,8 @@ from amphitui.model.protocols import model_name
 from amphitui.project import aliases, modules
 from amphitui.project.files import LoadError, split_target
 from amphitui.project.options import Options
-from amphitui.project.settings import choose_model, lacks_key, read_settings
+from amphitui.project.settings import choose_model, lacks_key, read_settings, secrets_in
 from amphitui.trace.store import PathLike
-from amphitui.trace.tags import looks_secret
 
 Agent = AmphibiousAutoma[Any, Any]
 
@@ -137,7 +136,7 @@ def load(target: PathLike, options: Options | None = None) -> AgentFile:
         agent_class=_pick(module, path, wanted),
         options=options,
         llm=choose_model(vars(module), settings, options),
-        secrets={name: value for name, value in settings.items() if looks_secret(name, value)},
+        secrets=secrets_in(settings),
         watched=modules.files_of(path),
     )
 

@@ -12,6 +12,7 @@ from typing import Any
 from amphitui.model.providers import OpenAIConfiguration, OpenAILikeLlm, OpenAILlm
 from amphitui.project.files import LoadError, read_text
 from amphitui.project.options import Options
+from amphitui.trace.tags import looks_secret
 
 
 def read_settings(home: Path) -> dict[str, str]:
@@ -24,6 +25,10 @@ def read_settings(home: Path) -> dict[str, str]:
             values = dotenv_values(stream=io.StringIO(read_text(path)))
             settings |= {name: value for name, value in values.items() if value}
     return settings | {name: value for name, value in os.environ.items() if value}
+
+
+def secrets_in(settings: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in settings.items() if looks_secret(name, value)}
 
 
 def choose_model(names: Mapping[str, Any], settings: Mapping[str, str], options: Options) -> Any:

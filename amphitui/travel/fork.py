@@ -20,7 +20,7 @@ from amphitui.engine.setup import Setup
 from amphitui.project.files import LoadError
 from amphitui.project.loader import Agent
 from amphitui.project.options import Options
-from amphitui.project.settings import read_settings
+from amphitui.project.settings import read_settings, secrets_in
 from amphitui.show.text import count
 from amphitui.trace import codec, store
 from amphitui.trace.events import (
@@ -35,7 +35,7 @@ from amphitui.trace.fold import Fold, Node
 from amphitui.trace.journal import JOURNAL, Journal, JournalError
 from amphitui.trace.moment import Moment, name
 from amphitui.trace.store import WORKDIR, PathLike
-from amphitui.trace.tags import Tags, looks_secret
+from amphitui.trace.tags import Tags
 from amphitui.travel.check import Checked, check
 from amphitui.travel.origin import locate
 from amphitui.travel.resume import Resumption
@@ -124,7 +124,7 @@ class ForkPoint:
         """Save the shared past as a new run. `journal` is the first run's."""
         started, options = self.fold.started, options or Options()
         cwd, settings = started.cwd, read_settings(Path(started.cwd, started.file).parent)
-        tags = Tags(secrets={k: value for k, value in settings.items() if looks_secret(k, value)})
+        tags = Tags(secrets=secrets_in(settings))
         with contextlib.suppress(LoadError):  # the copy lies elsewhere, so it needs telling
             cwd = str(locate(self.fold, journal)[0])
         try:
