@@ -26,7 +26,7 @@ def find_condition(
         test
         for origin, source in scope.sources()
         if source.is_single and source.varies and origin != "setting"
-        for test in _tests(source, flags, scope, wording.lower())
+        for test in _tests(source, flags, scope, wording.lower(), origin == "task")
     ]
     well_shown = min(flags.count(True), flags.count(False)) > 1
     tests = [test for test in tests if test.named] or (tests if well_shown else [])
@@ -42,7 +42,9 @@ def names_field(wording: str, key: str) -> bool:
     return any(contains(wording, word) for word in words)
 
 
-def _tests(source: Source, flags: Sequence[bool], scope: Scope, wording: str) -> Iterator[_Test]:
+def _tests(
+    source: Source, flags: Sequence[bool], scope: Scope, wording: str, is_input: bool
+) -> Iterator[_Test]:
     code, values = source.code, source.values
     named = names_field(wording, source.key)
     truths = [bool(each) for each in values]
@@ -53,11 +55,11 @@ def _tests(source: Source, flags: Sequence[bool], scope: Scope, wording: str) ->
     elif truths == [not flag for flag in flags]:
         yield _Test(f"not {code}", [source], named)
     elif all(isinstance(each, str) and not numbers_in(each) for each in values):
-        yield from _equalities(source, flags, scope, wording)
+        yield from _equalities(source, flags, scope, wording, is_input)
 
 
 def _equalities(
-    source: Source, flags: Sequence[bool], scope: Scope, wording: str
+    source: Source, flags: Sequence[bool], scope: Scope, wording: str, is_input: bool
 ) -> Iterator[_Test]:
     code, values = source.code, source.values
     for given in scope.task_values():
@@ -74,6 +76,8 @@ def _equalities(
             [value] = inside
             named = contains(wording, value.lower())
             if named or len(set(values)) <= len(values) / 2:
-                check = "" if named and side else seen
+                # A task may name an input only as an example, and "a" or "in" is in any text.
+                is_the_rule = named and side and not is_input and len(value) > 2
+                check = "" if is_the_rule else seen
                 yield _Test(f"{code} {sign} {value!r}", [source], named, check)
                 return

@@ -49,6 +49,7 @@ class Planner:
     ) -> None:
         self._writer, self._names, self._usage = writer, names, usage
         self._page_writes = pages.writing_calls(runs)
+        self._runs = runs
         self._tasks = "\n".join(str(run.task) for run in runs)
 
     def plan(
@@ -127,6 +128,11 @@ class Planner:
     def _branch(self, cases: list[Calls], scope: Scope, depth: int) -> list[Step | Block]:
         tool = next(calls[0].tool for calls in cases if calls)
         flags = [bool(calls) and calls[0].tool == tool for calls in cases]
+        skipping = (
+            self._runs[run] for run, flag in zip(scope.runs, flags, strict=True) if not flag
+        )
+        if any(_was_stopped_by_an_error(run, tool) for run in skipping):
+            raise HandOver("a call that failed may have decided the next step")
         condition, checks = find_condition(flags, scope, self._writer.wording)
         self._usage.add(condition.uses)
         self._usage.tested.update(each.code for each in condition.uses)
@@ -135,6 +141,13 @@ class Planner:
             chosen = [at for at, flag in enumerate(flags) if flag == side]
             self.plan([cases[at] for at in chosen], scope.select(chosen), block.body, depth + 1)
         return [block for block in blocks if block.body]
+
+
+def _was_stopped_by_an_error(run: RecordedRun, tool: str) -> bool:
+    """Tell whether a run that did not go on to `tool` had tried it, or ended on a failure."""
+    return any(
+        call.error and (call.tool == tool or call is run.attempts[-1]) for call in run.attempts
+    )
 
 
 def _may_be_the_next_page(tool: str, fields: list[Any], arguments: Arguments, scope: Scope) -> bool:

@@ -159,3 +159,20 @@ async def test_a_value_does_not_run_as_a_command(tmp_path, monkeypatch, form):
     unseen = Case("Log them", {"files": ["in/x; touch {dir}/out/made"]})
     tried = await trial(Task(agent, [Case("Log them", {"files": names})], unseen), tmp_path)
     assert (tried.verdict, tried.outcome.out) == ("gives way", {})
+
+
+@pytest.mark.parametrize("name", ["a", "harbour"])
+@pytest.mark.parametrize("other_fails", [True, False])
+async def test_an_input_that_the_instructions_name_is_not_taken_for_the_rule(
+    tmp_path, name, other_fails
+):
+    def agent(text):
+        if json.loads(text)["name"] == name:
+            yield call("copy_file", path=name)
+        elif other_fails:
+            yield call("copy_file")
+
+    shown = [Case({"name": name}, did=[("copy", name)]), Case({"name": "missing"})]
+    unseen = Case({"name": "depot"}, did=[("copy", "depot")])
+    task = Task(agent, shown, unseen, instructions="Back up a file, such as harbour.")
+    assert (await trial(task, tmp_path)).verdict == "gives way"
