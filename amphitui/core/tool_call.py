@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any, Protocol
 
-from amphitui.core.signature import BadArguments, convert
+from amphitui.core.signature import BadArguments, convert, describe_type
 from amphitui.core.tool_iterators import drain_any, is_iterator
 from amphitui.effects.concurrency import within
 from amphitui.effects.effect import Effect
@@ -169,7 +169,10 @@ class _Call(Effect):
         return edited
 
     def convert_supplied_result(self, result: Any) -> Any:
-        return convert(self._spec.returns, result)
+        try:
+            return convert(self._spec.returns, result)
+        except ValueError:
+            raise ValueError(f"it must be {describe_type(self._spec.returns)}") from None
 
     def result_types(self) -> Iterable[object]:
         return self._spec.returns, getattr(self._spec, "func", None)

@@ -7,10 +7,11 @@ from typing import Any
 
 from amphitui.core.tool_call import key_of
 from amphitui.trace import store
-from amphitui.trace.events import EffectStarted, PageSeen, StepFailed
+from amphitui.trace.events import EffectStarted, StepFailed
 from amphitui.trace.fold import Fold, Node
 from amphitui.trace.fold_at_moment import name
 from amphitui.trace.journal import JOURNAL, Journal, JournalError
+from amphitui.trace.page_forms import page_change, start_of_form
 from amphitui.travel.check import Checked
 from amphitui.travel.fork import ForkPoint, is_write
 from amphitui.travel.fork_writes import refuse_second_retry
@@ -21,7 +22,7 @@ def retry_point(checked: Checked, journal: Path) -> ForkPoint:
     refuse_second_retry(checked.fold, journal)
     point = None if checked.divergence else _at_the_failure(checked.fold)
     point = point or ForkPoint.after_edit(checked)
-    if point.call is None and (cut := _start_of_form(point.fold, point.cut)) < point.cut:
+    if point.call is None and (cut := _before_the_form(point.fold, point.cut)) < point.cut:
         point = ForkPoint(point.fold, cut, same_code=not checked.divergence)
     if (made := _finished_writes(point)) and not checked.divergence:
         point = ForkPoint(checked.fold, max(node.end.seq for node in made if node.end) + 1)
@@ -48,24 +49,16 @@ def switch_point(checked: Checked, failed: Node | None = None) -> ForkPoint:
         cut = failure = failed.start.seq
     if divergence and divergence.seq < cut:
         cut = fold.steps[divergence.step].start.seq if divergence.step else divergence.seq
-    cut = _start_of_form(fold, cut)
+    cut = _before_the_form(fold, cut)
     point = ForkPoint(fold, cut, same_code=cut == failure)
     if made := _finished_writes(point):
         raise JournalError(f"The newer workflow would repeat {name(made[0])}.")
     return point
 
 
-def _start_of_form(fold: Fold, cut: int) -> int:
-    """A new browser cannot be given a half-filled form, so it is filled again."""
-    for step in reversed([each for each in fold.steps.values() if each.start.seq < cut]):
-        if (change := _page_change(step.call)) not in ("edit", "read"):
-            break
-        cut = step.start.seq if change == "edit" else cut
-    return cut
-
-
-def _page_change(call: Node | None) -> str:
-    return next((each.kind for each in call.noted(PageSeen)), "") if call else ""
+def _before_the_form(fold: Fold, cut: int) -> int:
+    """Move a cut back, so that a half-filled form is filled again."""
+    return first.start.seq if (first := start_of_form(fold, cut)) else cut
 
 
 def write_retry(point: ForkPoint, journal: Path, folder: Path, **changes: Any) -> None:
@@ -119,4 +112,4 @@ def _keys(point: ForkPoint) -> dict[str, str]:
 def _finished_writes(point: ForkPoint) -> list[Node]:
     """Setting a field of a web page sends nothing, so it may be done again."""
     made = (node for node in point.later_writes if node.end and not node.end.error)
-    return [node for node in made if _page_change(node) != "edit"]
+    return [node for node in made if page_change(node) != "edit"]

@@ -85,7 +85,10 @@ def advice(status: str, pending: list[Pending], journal: Path, options: Options)
             return f"To go live from there, as a new run: amphitui fork {again}"
         case "unusable":
             return ""
-    return "\n".join([*how_to_settle(pending, run), f"To go on: amphitui resume {again}"])
+    go_on = f"To go on: amphitui resume {again}"
+    if step := next((each.form_step for each in pending if each.form_step), 0):
+        go_on = f"To fill in the form again, and go on: amphitui fork {again} --step {step}"
+    return "\n".join([*how_to_settle(pending, run), go_on])
 
 
 def how_to_settle(pending: list[Pending], run: str) -> list[str]:
@@ -121,5 +124,5 @@ def failure_in_words(end: RunFinished | None, fold: Fold) -> str:
     if failure.builtin != "RuntimeError":
         text = f"{failure.type}: {text}"
     last_step = fold.steps[max(fold.steps)] if fold.steps else None
-    place = failure.source or (last_step.start.source if last_step else "")
-    return f"{text}\n  at {short_path(fold.tags.show(place))}" if place else text
+    place = fold.tags.show(failure.source or (last_step.start.source if last_step else ""))
+    return f"{text}\n  at {short_path(place)}" if place and failures.is_user_file(place) else text

@@ -23,6 +23,7 @@ from amphitui.trace.events import (
 )
 from amphitui.trace.fold import Fold, Node
 from amphitui.trace.fold_at_moment import Moment, name, role
+from amphitui.trace.page_forms import start_of_form
 
 WaitKind = Literal["question"] | HoldReason
 
@@ -53,6 +54,8 @@ class Pending(Struct, frozen=True):
     """The language of the preview: `diff`, `bash` or `text`."""
     lost: str = ""
     """For an approval: the state that a resume could not restore, and why."""
+    form_step: int = 0
+    """If that is a half-filled form: the step that began to fill it."""
 
     def as_data(self) -> dict[str, Any]:
         """Return the fields that `--json` and `--notify` give."""
@@ -134,4 +137,9 @@ def _pending(fold: Fold, node: Node) -> Pending | None:
     text = why_held(called, node.step, reason, lost)
     arguments = arguments if isinstance(arguments, dict) else None
     call = start.kind, called, start.access, arguments
-    return Pending(node.id, reason, text, node.step, start.by, *call, lost=lost)
+    step = fold.steps.get(node.step)
+    form = start_of_form(fold, step.start.seq) if lost and step else None
+    form_step = form.step if form else 0
+    return Pending(
+        node.id, reason, text, node.step, start.by, *call, lost=lost, form_step=form_step
+    )

@@ -88,6 +88,10 @@ def test_a_half_filled_form_halts_and_is_not_sent(site):
         assert done.returncode == 3
         assert "was half filled" in done.stderr
     assert site.posts == []
+    site.pages["/pay"] = "Paid"
+    advised = done.stderr.splitlines()[-1].partition(": amphitui ")[2].split()
+    assert amphitui(*advised, "--answer", "yes").returncode == 0
+    assert len(site.posts) == 1 and "5" in str(site.posts[0][1])
 
 
 @pytest.mark.parametrize("keep", ["", "kept = a.value; a.value = ''"], ids=["field", "script"])
