@@ -32,6 +32,8 @@ from amphitui.trace.fold_at_moment import name as name_of
 from amphitui.travel.fork import is_write
 from amphitui.user_files import LoadError, read_settings
 
+_MAKE_IT_CLEARER = "Make the task clearer, or start afresh with --again."
+
 
 class Stage(NamedTuple):
     title: str
@@ -129,8 +131,16 @@ class Build:
             task.passwords if has_browser else None,
             _blank_parameters(examples),
         )
-        for number, example in enumerate(examples, 1):
+        explored = [
             self._explore(replace(text, user_input=example.input), example, number, len(examples))
+            for number, example in enumerate(examples, 1)
+        ]
+        if not any(read_run(fold, frozenset()).calls for fold in explored):
+            message = (
+                "The agent answered, but no call of a tool worked, so there is nothing to build.\n"
+                f"To see the run: amphitui replay {explored[0].started.run}"
+            )
+            return Ending(exit_codes.UNFINISHED, message, advice=_MAKE_IT_CLEARER)
         recordings = [str(self._runs.copy_of(f"example_{n}")) for n in range(1, len(examples) + 1)]
         given = asdict(text) | {"path": str(self.output), "recordings": recordings}
         written = _value(self._own_stage("writing", "Drafting the workflow", given))
@@ -150,16 +160,15 @@ class Build:
             exit_codes.ANSWERED, self._done(text, examples), written["report"], self.output
         )
 
-    def _explore(self, text: AgentText, example: Example, number: int, total: int) -> None:
+    def _explore(self, text: AgentText, example: Example, number: int, total: int) -> Fold:
         which = f"example {number} of {total}"
         fold = self._stage(f"example_{number}", f"Doing {which}", lambda: text.around(""))
         if denied := _denied_at_the_end(fold):
             message = f"{denied} was denied in {which}, so it is not done and no file was written."
-            advice = "Make the task clearer, or start afresh with --again."
-            raise _Next(Ending(exit_codes.UNFINISHED, message, advice=advice))
+            raise _Next(Ending(exit_codes.UNFINISHED, message, advice=_MAKE_IT_CLEARER))
         own = example.outcome and drafting_prompts.OWN_OUTCOME.format(outcome=example.outcome)
         if not (outcome := f"{self.task.outcome}\n{own}".strip()):
-            return
+            return fold
         run = describe_run(read_run(fold, frozenset()))
         request = drafting_prompts.CHECK.format(task=text.task, outcome=outcome, run=run)
         answer = _answer(self._own_stage(f"checking_{number}", f"Checking {which}", request))
@@ -168,8 +177,8 @@ class Build:
                 f"The outcome of {which} is not confirmed, so no agent file was written.\n"
                 f"{answer}\nTo see the run: amphitui replay {fold.started.run}"
             )
-            advice = "Make the task clearer, or start afresh with --again."
-            raise _Next(Ending(exit_codes.UNFINISHED, message, advice=advice))
+            raise _Next(Ending(exit_codes.UNFINISHED, message, advice=_MAKE_IT_CLEARER))
+        return fold
 
     def _own_stage(self, name: str, title: str, given: Any) -> Fold:
         kind = name.partition("_")[0].capitalize()

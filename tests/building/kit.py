@@ -41,12 +41,12 @@ def write_task(text=TASK):
 
 
 class Model(MockServer):
-    """Change `questions`, `verdict` or `draft`, or set `gives_up` or `never_ends`."""
+    """Change `questions`, `verdict` or `draft`, or set one of the flags."""
 
     def __init__(self):
         super().__init__(always=self._reply)
         self.questions, self.verdict, self.draft = "NONE", "MET: the file has it.", DRAFT
-        self.gives_up = self.never_ends = False
+        self.gives_up = self.never_ends = self.only_talks = False
 
     @property
     def settings(self):
@@ -60,6 +60,8 @@ class Model(MockServer):
             return self.verdict
         if self.gives_up:
             return "CANNOT_MEND: there are no orders."
+        if self.only_talks:
+            return "All done."
         if self.never_ends:
             return Reply(calls=[call("bash", command="echo x >> ledger")])
         given = messages[1]["content"]

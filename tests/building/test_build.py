@@ -76,6 +76,7 @@ def test_questions_and_approvals_wait_and_the_same_command_goes_on(model):
     ("change", "words"),
     [
         ({"gives_up": True}, "there are no orders"),
+        ({"only_talks": True}, "no call of a tool worked"),
         ({"verdict": "NOT MET: the file is empty."}, "the file is empty"),
         ({"verdict": "It looks fine to me."}, "is not confirmed"),
         ({"draft": DRAFT.replace("str(total)", "'12'")}, "did not freeze"),
