@@ -17,7 +17,8 @@ demo: $(READY)
 demo-learn: $(READY)
 	rm -rf out/learn && mkdir -p out/learn && seq 1001 2000 > out/learn/orders.txt
 	cd out/learn && $(abspath $(BIN))/amphitui batch ../../agents/returns.py --inputs orders.txt \
-		--template 'Handle return R-{line}' --learn $$(test -t 0 && test -t 2 && echo --watch)
+		--template 'Handle return R-{line}' --learn $$(test -t 0 && test -t 2 && echo --watch); \
+		ended=$$?; echo "That was in out/learn, so run those commands there."; exit $$ended
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto

@@ -1,5 +1,7 @@
 """The `amphitui` command. Each command imports what it needs only when it runs."""
 
+import difflib
+import os
 import sys
 from typing import Any
 
@@ -58,6 +60,8 @@ class _Commands(click.Group):
             end = at + (2 if isinstance(_COMMANDS[args[at]], click.Group) else 1)
             args = [*args[at:end], *args[:at], *args[end:]]
         elif args and args[0] not in _GROUP_OPTIONS:
+            if at < len(args) and not ctx.resilient_parsing:
+                _refuse_misspelt_command(args[at], ctx)
             args = [_OPEN, *args]
         elif not args and not ctx.resilient_parsing:  # Shell completion needs them left empty.
             args = [_OPEN]
@@ -85,6 +89,13 @@ class _Commands(click.Group):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
         return super().main(*args, **options)
+
+
+def _refuse_misspelt_command(word: str, ctx: click.Context) -> None:
+    if not word.isalpha() or os.path.exists(word):
+        return
+    if close := difflib.get_close_matches(word, _COMMANDS, 1):
+        raise click.UsageError(f"{word} is not a command or a file. Did you mean {close[0]}?", ctx)
 
 
 @click.group(

@@ -265,6 +265,7 @@ def test_a_model_that_is_missing_keyless_or_down(folder):
     [
         (["absent.py"], "no file absent.py"),
         (["rnu"], "Did you mean run"),
+        (["biuld", "task.md", "--yes"], "Did you mean build"),
         ([AGENTS / "invoices.py"], "needs a terminal"),
         (["replay", "last"], "no saved runs"),
         (["replay", AGENTS / "invoices.py", "--print"], "not an amphitui journal"),

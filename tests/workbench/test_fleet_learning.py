@@ -93,7 +93,7 @@ async def test_versions_are_read_as_diffs_and_dropped_after_a_confirmation(db, s
         await you.press("x")
         await you.sees("y drop it")
         await you.press("y")
-        await you.sees("Dropped v2.", "⊘ dropped")
+        await you.sees("Dropped v1, v2.", "⊘ dropped")
         await you.press("escape")
         await you.sees("no code is serving")
     assert [each.status for each in history.listed(db)] == ["dropped", "dropped"]

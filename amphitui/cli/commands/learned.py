@@ -40,7 +40,7 @@ def learned(file: str | None, workdir: str, **flags: Any) -> None:
     found = history.listed(db, name) if db else []
     if db and name and flags["forget"]:
         history.forget(db, name)
-        print_stderr(f"{name} will be learned afresh.")
+        print_stderr(f"{name} will be learned afresh." if found else f"{name} has no learned code.")
     elif db and (number := flags["rows"] or flags["adopt"] or flags["drop"]):
         version = _choose(found, number).version
         if flags["rows"]:
@@ -49,8 +49,9 @@ def learned(file: str | None, workdir: str, **flags: Any) -> None:
             path = short_path(history.adopt(db, version, flags["output"]))
             print(f"Wrote {path}. Try it: amphitui run {shlex.quote(path)} --input '...'")
         else:
-            history.drop(db, version)
-            print_stderr(f"Dropped {version.name}. A run that has begun with it goes on with it.")
+            print_stderr(
+                f"Dropped {history.drop(db, version)}. A run that has begun keeps its code."
+            )
     elif flags["as_json"]:
         print(json.dumps(list(map(_as_data, found)), indent=2))
     elif db and found:

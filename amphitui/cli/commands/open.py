@@ -1,6 +1,5 @@
 """`amphitui [FILE]` opens the workbench."""
 
-import difflib
 import os
 import shlex
 from typing import TYPE_CHECKING
@@ -22,7 +21,6 @@ def workbench(file: str | None, options: "Options") -> int:
     from amphitui.project.file_argument import split_target
 
     if file is not None:
-        _refuse_misspelt_command(file)
         split_target(file)
     require_terminal(f"amphitui {_command_without_screen(file)} {shlex.quote(file or 'FILE')}")
 
@@ -38,12 +36,3 @@ def _command_without_screen(file: str | None) -> str:
     from amphitui.building.task_file import SUFFIXES
 
     return "build" if file.lower().endswith(SUFFIXES) else "run"
-
-
-def _refuse_misspelt_command(word: str) -> None:
-    root = click.get_current_context().find_root()
-    names = root.command.list_commands(root) if isinstance(root.command, click.Group) else []
-    if not word.isalpha() or os.path.exists(word):
-        return
-    if close := difflib.get_close_matches(word, names, 1):
-        raise click.UsageError(f"{word} is not a command or a file. Did you mean {close[0]}?", root)

@@ -139,8 +139,11 @@ def put_in_workdir(db: Database, id: int) -> None:
         write_file(db.location, version, _agent_source(db, version))
 
 
-def drop(db: Database, version: Version) -> None:
-    """Take a version out of service, with any change to it. Its kind of row is learned afresh."""
+def drop(db: Database, version: Version) -> str:
+    """Take a version out of service, with any change to it, and name all that were dropped.
+
+    Its kind of row is learned afresh.
+    """
     if version.status not in versions.LIVE:
         raise FleetError(f"{version.name} is {version.status} already.")
     its_kind = [
@@ -158,6 +161,7 @@ def drop(db: Database, version: Version) -> None:
                 connection.execute(
                     learning_log.insert().values(**row, text=f"{each.name} was dropped.")
                 )
+    return ", ".join(each.name for each in sorted(chosen, key=lambda each: each.number))
 
 
 def forget(db: Database, file: str) -> None:

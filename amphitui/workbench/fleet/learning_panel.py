@@ -1,5 +1,6 @@
 """The panel of a batch that learns: tokens a row, who handled the rows, and the latest news."""
 
+import math
 from statistics import fmean
 
 from amphitui.fleet.learning.history import Listed, News
@@ -75,10 +76,12 @@ def _latest(news: list[News], width: int) -> list[Words]:
 def _legend(learned: Learned) -> list[Words]:
     first, latest = _ends(learned.curve)
     counts = handled(learned)
+    in_first_part = math.ceil(learned.handlers.total() / len(learned.curve))
+    span = f"in the first {in_first_part:,}" if 1 < in_first_part < 100_000 else "at first"
     column = max(len(first), len(latest), *(len(each[0][0]) for each in counts))
     return [
         [("Tokens a row", "name")],
-        [(first.rjust(column), "agent bold"), (" at first", "muted")],
+        [(first.rjust(column), "agent bold"), (f" {span}", "muted")],
         [(latest.rjust(column), "workflow bold"), (" lately", "muted")],
         [(" " * column, "shaded"), (" average so far", "muted")],
         [("Rows", "name")],

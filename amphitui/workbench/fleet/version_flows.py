@@ -41,9 +41,9 @@ async def _adopt(screen: FleetScreen, version: Version) -> Words:
 
 
 async def _drop(screen: FleetScreen, version: Version) -> Words:
-    def drop(db: Database) -> None:
+    def drop(db: Database) -> str:
         # The learner may have replaced it while the dialog was open.
-        history.drop(db, versions.get(db, version.id))
+        return history.drop(db, versions.get(db, version.id))
 
     note = (
         "It leaves service, with any change to it that is on trial, and its kind of row is "
@@ -53,6 +53,6 @@ async def _drop(screen: FleetScreen, version: Version) -> Words:
     if not await confirm(screen, title, note, "drop it"):
         return []
     with screen.feedback.working("Dropping"):
-        await screen.fleet.call(drop)
+        dropped = await screen.fleet.call(drop)
     screen.fleet.read_learned_again()
-    return [("✓ ", "ok margin"), (f"Dropped {version.name}.", "ok")]
+    return [("✓ ", "ok margin"), (f"Dropped {dropped}.", "ok")]
