@@ -8,6 +8,7 @@ import difflib
 from collections.abc import Collection, Iterable, Iterator
 
 from amphitui.browser.tree import CELLS, CONTROLS, FIELDS, TABLES, Node, PageError, one_line
+from amphitui.effects.general_errors import NEAR_MISSES
 
 _ITEMS = "row", "listitem", "article"
 _SECTIONS = (
@@ -51,7 +52,7 @@ class Finder:
         found = [each for each in everywhere if inside is None or each in inside]
         if not found:
             near = everywhere or self._near(roles, wanted, inside)
-            hint = f" Near misses: {listed(map(self._placed, near))}." if near else ""
+            hint = f"{NEAR_MISSES}{listed(map(self._placed, near))}." if near else ""
             raise NoMatch(f"The page has no {what}.{hint}")
         # Links to one address are one choice, such as a pager above a table and one below it.
         is_one_address = found[0].role == "link" and found[0].value.startswith(("http", "file"))
@@ -83,7 +84,7 @@ class Finder:
             return [node for anchor in anchors for node in self._scope(anchor)]
         texts = {node.name for node in self._root.walk() if node.role != "option"}
         near = _nearest(plain(text), texts)
-        hint = f" Near misses: {listed(repr(each[:80]) for each in near)}." if near else ""
+        hint = f"{NEAR_MISSES}{listed(repr(each[:80]) for each in near)}." if near else ""
         raise NoMatch(
             f"No row or section has the text {text.strip()!r}. Give the whole text of a cell, a "
             f"link or a heading.{hint}"

@@ -32,6 +32,7 @@ class ActionCall:
     tool_args: dict[str, Any]
     expectations: ClassVar[tuple[Expectation, ...]] = ()
     may_fail: ClassVar[bool] = False
+    allowed_errors: ClassVar[tuple[str, ...]] = ()
     unless_in_doubt: ClassVar[bool] = False
 
     def __init__(self, name: str | None = None, /, *, description: str = "", **tool_args: Any):
@@ -49,12 +50,15 @@ class ActionCall:
         why = why or f"it must pass the check {getattr(test, '__name__', '')}".rstrip()
         return self._with(expectations=(*self.expectations, Expectation(test, why)))
 
-    def allow_failure(self, *, unless_in_doubt: bool = False) -> Self:
+    def allow_failure(self, *errors: str, unless_in_doubt: bool = False) -> Self:
         """Have a failure sent back as a `ToolResult` with its error, and start no recovery.
 
+        With `errors`, the failure must have one of those texts, apart from the call's own values.
         With `unless_in_doubt`, a write that may have been done, as after a timeout, still fails.
         """
-        return self._with(may_fail=True, unless_in_doubt=unless_in_doubt)
+        if not all(isinstance(each, str) for each in errors):
+            raise TypeError('allow_failure takes the texts of errors, as in ("404 Not Found").')
+        return self._with(may_fail=True, allowed_errors=errors, unless_in_doubt=unless_in_doubt)
 
     def _with(self, **options: Any) -> Self:
         call = copy.copy(self)

@@ -5,12 +5,30 @@ The error is from somebody else's code, so its class and its words are all that 
 
 import re
 
+STATUS = re.compile(r"(?<![\w=./#-])(?<!\w:)[45][0-9][0-9](?![\w/-]|[.,][0-9])")
+"""An HTTP status that stands by itself, and not a port or a part of an id."""
+
 _SERVERS_FAULT = re.compile(r"(?<![\w./#-])(?:50[0-9]|52[0-9]|408)(?![\w/-]|[.,][0-9])")
-_LOST_CLASS = re.compile("timeout|connect|protocol|brokenpipe", re.I)
-_LOST_WORDS = re.compile(r"time[d ]*out|\bconnection\b|disconnect|broken pipe|taken? effect", re.I)
+_LOST_CLASS = re.compile("timeout|connect|protocol|brokenpipe|incomplete|chunk|decod|payload", re.I)
+_LOST_WORDS = re.compile(
+    r"time[d ]*out|\bconnection\b|disconnect|broken pipe|taken? effect|incomplete ?read"
+    r"|empty reply|transfer closed|unexpected eof|killed by|was cancelled",
+    re.I,
+)
+_REFUSING_CLASS = re.compile(
+    r"^(?:Exception|(?:Runtime|Value|Lookup|NotImplemented|Page)Error|BadArguments|NoMatch"
+    r"|Injected|UnexpectedResult)$"
+    r"|NotFound|NoSuch|Exists|ADirectory|Permission|Denied|Forbidden|Unauthori|Conflict|Integrity"
+)
 
 
-def leaves_doubt(class_names: str, text: str) -> bool:
-    """A timeout, a lost connection and a server's own fault do. A refusal does not."""
-    is_lost = _LOST_CLASS.search(class_names) or _LOST_WORDS.search(text)
-    return bool(is_lost or _SERVERS_FAULT.search(text))
+def leaves_doubt(class_name: str, builtin: str, text: str) -> bool:
+    """Only a clear refusal does not. `builtin` names the class's nearest built-in base.
+
+    A tool refuses with a status below 500, or with the kind of error that people raise on purpose.
+    Any other kind, such as a `KeyError`, may have come from reading the reply to a finished write.
+    """
+    is_lost = _LOST_CLASS.search(f"{class_name} {builtin}") or _LOST_WORDS.search(text)
+    if is_lost or _SERVERS_FAULT.search(text):
+        return True
+    return not (_REFUSING_CLASS.search(class_name) or STATUS.search(text))

@@ -19,6 +19,7 @@ from amphitui.core.tool_call import access_of
 from amphitui.core.tool_lookup import find_tool
 from amphitui.effects.doubt import leaves_doubt
 from amphitui.effects.failures import error_text
+from amphitui.effects.general_errors import general_error
 from amphitui.effects.span import current_span
 from amphitui.engine.expectations import excerpt, unmet_expectation
 from amphitui.engine.run_state import Run
@@ -68,14 +69,19 @@ def _failed(tool: str, error: str | None) -> ToolFailed:
 
 def is_allowed(call: ActionCall, error: Exception, ota: OTAContext) -> bool:
     """Tell whether a call's failure goes back to the code that made it."""
-    spec = find_tool(ota.tools, call.tool_name) if call.unless_in_doubt else None
-    if spec is None or access_of(spec) != "write":
+    if not (call.allowed_errors or call.unless_in_doubt):
         return call.may_fail
-    # Only these two classes are in a journal, and a replay must decide alike.
-    kind = type(error.__cause__ or error)
-    builtin = next(each for each in kind.__mro__ if each.__module__ == "builtins")
-    text = error.problem if isinstance(error, ToolFailed) else error_text(error)
-    return not leaves_doubt(f"{kind.__name__} {builtin.__name__}", text)
+    # Only the text, its notes and these two classes are in a journal. A replay must decide alike.
+    cause = error.__cause__ or error
+    builtin = next(each for each in type(cause).__mro__ if each.__module__ == "builtins")
+    problem = error.problem if isinstance(error, ToolFailed) else error_text(error)
+    text = "\n".join([problem, *map(str, getattr(cause, "__notes__", ()))])
+    allowed = {general_error(each, call.tool_args) for each in call.allowed_errors}
+    if allowed and general_error(text, call.tool_args) not in allowed:
+        return False
+    spec = find_tool(ota.tools, call.tool_name) if call.unless_in_doubt else None
+    is_write = spec is not None and access_of(spec) == "write"
+    return not (is_write and leaves_doubt(type(cause).__name__, builtin.__name__, text))
 
 
 def results_for_code(action: ActionResult) -> list[ToolResult]:

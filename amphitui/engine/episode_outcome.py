@@ -24,7 +24,9 @@ class ThinkOutcome:
 class UnfinishedReason(NamedTuple):
     """Why a task is not done."""
 
-    kind: Literal["gave up", "out of attempts", "empty", "written call", "no last result"]
+    kind: Literal[
+        "gave up", "out of attempts", "empty", "written call", "no last result", "no work"
+    ]
     reason: str = ""
     """What the agent said when it gave up."""
 
@@ -39,6 +41,7 @@ _SENTENCES = {
     "empty": "The agent ended on an empty reply.",
     "written call": "The model wrote a tool call as text, so nothing was run.",
     "no last result": "The agent pointed to its last call, but that gave no result.",
+    "no work": "The agent took over and gave an answer, but every call that it made had failed.",
 }
 
 

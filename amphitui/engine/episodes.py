@@ -14,7 +14,12 @@ from amphitui.core.primitives import ThinkAgent, ThinkUnit
 from amphitui.core.records import ActionResult, OTARecord
 from amphitui.core.result_text import as_text
 from amphitui.effects.span import Place, Span, current_span
-from amphitui.engine.episode_outcome import ThinkOutcome, UnfinishedReason, why_unfinished
+from amphitui.engine.episode_outcome import (
+    ThinkOutcome,
+    UnfinishedReason,
+    is_own_value,
+    why_unfinished,
+)
 from amphitui.engine.execute_decision import is_read
 from amphitui.engine.expectations import excerpt
 from amphitui.engine.generator_loop import drive
@@ -86,6 +91,9 @@ class Episode:
         from_last_think = why_unfinished(self.last, None)
         if from_last_think and from_last_think.kind == "gave up":
             return from_last_think
+        is_unearned = self._role == "takeover" and self._run.strict and not self.acted
+        if is_unearned and not is_own_value(value, self.last) and self.writes_made():
+            return why_unfinished(self.last, value) or UnfinishedReason("no work")
         return why_unfinished(self.last, value)
 
     def writes_made(self) -> list[str]:

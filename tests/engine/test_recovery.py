@@ -1,4 +1,6 @@
 import contextlib
+import json
+from http.client import IncompleteRead
 
 import pytest
 from pydantic import BaseModel
@@ -162,6 +164,13 @@ async def test_a_later_episode_is_told_of_a_write_that_failed():
     [
         (LookupError("404: no order A-512"), True),
         (ValueError("the account is closed"), True),
+        (PermissionError("not yours"), True),
+        (type("ApiError", (Exception,), {})("409 Conflict"), True),
+        (type("ReadError", (Exception,), {})("the stream ended"), False),
+        (IncompleteRead(b"x" * 412, 38), False),
+        (json.JSONDecodeError("Expecting value", " " * 500, 404), False),
+        (KeyError("receipt"), False),
+        (RuntimeError("curl: (52) Empty reply from server"), False),
         (TimeoutError("no reply"), False),
         (OSError("HTTPSConnectionPool(host='bank.example', port=443): Read timed out."), False),
         (RuntimeError("Server error '504 Gateway' for url 'https://bank.example:443/pay'"), False),
@@ -178,6 +187,50 @@ async def test_a_failure_is_allowed_unless_it_leaves_a_write_in_doubt(folder, er
         with contextlib.nullcontext() if is_allowed else pytest.raises(RuntimeError):
             await Setup(workdir=".amphitui").run(agent)
         assert await check(agent.run_folder, agent=type(agent)())
+
+
+@pytest.mark.parametrize(
+    ("allowed", "error", "is_allowed"),
+    [
+        ("409 for …: it is closed", "409 for Ann Lee: it is closed", True),
+        ("409 for A-7 at 10:15:\nit is closed", "409 for B-12 at 23:59: it is closed", True),
+        ("The page has no button.", "The page has no button. Near misses: 'Ann'.", True),
+        ("409 for …: it is closed", "409 for Ann Lee: it is paid", False),
+        ("409 for …", "409 for Ann Lee: it is paid", False),
+        ("409 for …", "403 for Ann Lee", False),
+        ('{"code": "E17"}', '{"code": "E18"}', False),
+        ("The command failed with exit code 1.", "The command failed with exit code 2.", False),
+    ],
+)
+async def test_only_the_errors_that_are_named_are_allowed(folder, allowed, error, is_allowed):
+    def wire(to: str) -> str:
+        """Send money."""
+        raise RuntimeError(error)
+
+    step = ActionCall("wire", to="Ann Lee").allow_failure("another error", allowed)
+    for steps in step, [step]:
+        agent = stepper(declaring(wire), steps)
+        with contextlib.nullcontext() if is_allowed else pytest.raises(RuntimeError):
+            await Setup(workdir=".amphitui").run(agent)
+        assert await check(agent.run_folder, agent=type(agent)())
+
+
+@pytest.mark.parametrize(
+    ("amount", "strict", "status"),
+    [(5, True, "unfinished"), (5, False, "answered"), (0, True, "answered")],
+)
+async def test_a_takeover_whose_writes_all_failed_has_not_done_the_task(amount, strict, status):
+    def wire(amount: int) -> str:
+        """Send money."""
+        if amount:
+            raise ValueError("the account is empty")
+        return "sent"
+
+    tools = declaring(wire)
+    agent = stepper(tools, ActionCall("wire", amount=5), base=thinker(tools))
+    llm = ScriptedLlm(tool_call("wire", amount=amount), "I have sent it.")
+    await Setup().run(agent, llm=llm, max_consecutive_fallbacks=1, strict_recovery=strict)
+    assert agent.status == status
 
 
 async def test_an_external_agents_writes_are_told_too_and_replay(folder):

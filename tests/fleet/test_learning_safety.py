@@ -19,6 +19,8 @@ from tests.fleet.learning_kit import (
 from tests.kit import amphitui, write
 
 ONE_AT_A_TIME = "--concurrency", "1"
+CLOSED = 'LookupError("404: that bank has closed, and south has taken over")'
+RECOVERING = '        note("asked", "recovery")'
 THINK = '        yield ThinkUnit("clerk")'
 
 
@@ -26,6 +28,18 @@ THINK = '        yield ThinkUnit("clerk")'
 def agent(folder):
     draft(WORKFLOW)
     return write("agent.py", AGENT)
+
+
+def draft_a_step_that_only_a_model_repairs():
+    """The rules cannot repair a value that is set outside the step."""
+    outside = WORKFLOW.replace("    [found]", '    bank = "north"\n    [found]')
+    draft(outside.replace('bank="north")', "bank=bank)"))
+    either = """[paid] = yield ActionCall("pay", id=id, amount=found.result["amount"], bank=bank\
+).allow_failure()
+    if not paid.success:
+        yield ActionCall("pay", id=id, amount=found.result["amount"], bank="south")"""
+    paying = 'yield ActionCall("pay", id=id, amount=found.result["amount"], bank="north")'
+    draft(outside.replace(paying, either), 2, when="failed in the first run")
 
 
 def written_for(letter):
@@ -67,30 +81,80 @@ def test_a_row_that_gave_up_binds_nothing_once_its_retry_has_answered():
     assert (totals["code"], totals["warnings"]) == (3, [])
 
 
-def test_no_repair_skips_a_question_that_another_recovery_has_asked():
-    asking = """        if "S-9" in step[1]:
+@pytest.mark.parametrize("retried", [0, 2])
+def test_no_repair_skips_a_question_that_another_recovery_has_asked(retried):
+    asking = f"""        if "S-9" in step[1]:
             return tool_call("request_human", prompt="May I?")
-        note("asked", "recovery")"""
-    write("agent.py", AGENT.replace('        note("asked", "recovery")', asking))
-    done = learn([*tasks(range(7)), *tasks([90, 8, 91], letter="S")], *ONE_AT_A_TIME)
+        if "S-7" in step[1]:
+            Path("open").touch()
+            return tool_call("pay", **json.loads(step[1]))
+{RECOVERING}"""
+    opening = """    if Path("open").exists():
+        Path("open").unlink()
+    elif (Path("moved")"""
+    write("agent.py", AGENT.replace(RECOVERING, asking).replace('    if (Path("moved")', opening))
+    failing = tasks([*range(70, 70 + retried), 90, 8, 91], letter="S")
+    done = learn([*tasks(range(7)), *failing], *ONE_AT_A_TIME)
     assert (done.totals["waiting"], statuses()) == (2, ["serving"])
 
 
-def test_a_repaired_write_is_not_made_again_after_a_later_error_that_leaves_doubt():
-    closed = 'LookupError("404: that bank has closed, and south has taken over")'
-    either = (
-        """LookupError(("504 Gateway" if id == "S-9" else "404 Not Found") + "\\nSee the manual")"""
-    )
-    write("agent.py", AGENT.replace(closed, either))
-    learn([*tasks(range(7)), *tasks([8, 9, 10], letter="S")], *ONE_AT_A_TIME)
-    assert '"404 Not Found" not in' in learned()[1]["code"]
-    assert (statuses(), lines("asked")["recovery"]) == (["replaced", "serving"], 2)
+@pytest.mark.parametrize("drafter", ["rules", "model"])
+@pytest.mark.parametrize(
+    ("repaired", "other"),
+    [
+        ("404 Not Found\nSee the manual", "504 Gateway\nSee the manual"),
+        ('409 Conflict: {"error": "it is closed"}', '409 Conflict: {"error": "it is paid"}'),
+        ("The payment failed.\nIt is closed", "The payment failed.\nIt is paid"),
+    ],
+)
+def test_a_repaired_write_is_made_only_after_the_same_error(drafter, repaired, other):
+    either = f"LookupError({other!r} if id == 'S-9' else {repaired!r})"
+    write("agent.py", AGENT.replace(CLOSED, either))
+    if drafter == "model":
+        draft_a_step_that_only_a_model_repairs()
+    learn([*tasks(range(7)), "Pay S-8"], *ONE_AT_A_TIME)
+    learn(tasks([10, 9], letter="S"), *ONE_AT_A_TIME)
+    assert (statuses()[0], lines("asked")["recovery"]) == ("replaced", 2)
+
+
+def test_a_row_whose_write_is_in_doubt_does_not_move_to_a_repair_of_another_error():
+    # S-9's write fails once the recovery of S-8 has begun.
+    failing = r"""while id == "S-9" and "recovery" not in Path("asked").read_text():
+            time.sleep(0.01)
+        note("tries", id)
+        raise LookupError("No.\n" + ("504 Gateway" if id == "S-9" else "404 Not Found"))"""
+    write("agent.py", "import time" + AGENT.replace(f"raise {CLOSED}", failing))
+    learn(tasks(range(7)))
+    learn(tasks([8, 9], letter="S"))
+    assert (statuses(), lines("tries")["S-9"]) == (["replaced", "serving"], 1)
 
 
 def test_a_drafts_write_may_not_fail_unnoticed():
     draft(WORKFLOW.replace('"north")', '"north").allow_failure()'))
-    learn(tasks(range(6)))
-    assert "allow_failure(unless_in_doubt=True)" in "".join(learned()[0]["code"].split())
+    learn([*tasks(range(7)), *tasks([8], letter="S")], *ONE_AT_A_TIME)
+    assert (lines("asked")["recovery"], lines("banks")) == (1, {"north": 7, "south": 1})
+
+
+def test_a_second_try_that_does_something_else_does_not_release_a_stop():
+    asks = '    if id.startswith("Q"):\n'
+    holds = """    if id == "Q-50" and Path("seen").exists():
+        return [tool_call("hold", id=id), tool_call("look", id="A-99")][len(results) - 1]
+    if id == "Q-50":
+        Path("seen").touch()
+"""
+    write("agent.py", AGENT.replace(asks, holds + asks))
+    rows = [*tasks(range(4)), *tasks([50], letter="Q"), *tasks(range(4, 9)), "Pay Q-51"]
+    done = learn(rows, *ONE_AT_A_TIME)
+    assert "gave no result" in done.stderr and not written_for("Q")
+
+
+def test_code_that_raises_before_a_write_has_given_way():
+    source = AGENT.replace('return {"amount"', 'return {"why" if id[0] == "N" else "amount"')
+    write("agent.py", source.replace('found["amount"]', 'found.get("amount", 0)'))
+    booking = 'yield ActionCall("book"'
+    draft(WORKFLOW.replace(booking, f'amount = found.result["amount"]\n    {booking}'))
+    done = learn([*tasks(range(8)), "Pay N-50", *tasks(range(8, 11))], *ONE_AT_A_TIME)
+    assert (statuses(), done.totals["unfinished"]) == (["serving"], 1)
 
 
 def test_a_draft_that_gives_way_where_the_agent_asks_takes_the_other_rows():
@@ -124,14 +188,15 @@ def test_one_rows_exception_does_not_become_the_rule():
     assert (lines("banks"), lines("asked")["recovery"]) == ({"north": 13, "south": 2}, 1)
 
 
-@pytest.mark.parametrize("error", ['TimeoutError("no reply")', 'LookupError("502 Bad Gateway")'])
+@pytest.mark.parametrize(
+    "error", ['TimeoutError("no reply")', 'LookupError("502 Bad Gateway")', 'KeyError("receipt")']
+)
 def test_a_write_that_may_have_gone_through_is_left_to_each_rows_own_recovery(error):
-    closed = 'LookupError("404: that bank has closed, and south has taken over")'
-    write("agent.py", AGENT.replace(closed, error))
+    write("agent.py", AGENT.replace(CLOSED, error))
     learn(tasks(range(8)))
     Path("moved").touch()
     learn(tasks(range(8, 12)))
-    assert (statuses(), lines("asked")["recovery"]) == (["serving"], 4)
+    assert (statuses(), lines("asked")) == (["serving"], {"agent": 6, "draft": 1, "recovery": 4})
 
 
 def test_a_hook_from_a_package_makes_its_write_once():
@@ -191,20 +256,12 @@ def test_an_agent_that_returns_its_think_is_learned():
 
 def test_dropping_a_repair_also_drops_what_it_was_made_from():
     learn([*tasks(range(8)), *tasks([8], letter="S")], *ONE_AT_A_TIME)
-    assert amphitui("learned", "--drop", "2").returncode == 0
+    assert "Dropped v1, v2." in amphitui("learned", "--drop", "2").stderr
     assert statuses() == ["dropped", "dropped"]
 
 
 def test_a_repair_does_not_bring_back_what_was_forgotten_meanwhile():
-    # The rules cannot repair a value that is set outside the step, so the drafter is asked.
-    outside = WORKFLOW.replace("    [found]", '    bank = "north"\n    [found]')
-    draft(outside.replace('bank="north")', "bank=bank)"))
-    either = """[paid] = yield ActionCall("pay", id=id, amount=found.result["amount"], bank=bank\
-).allow_failure()
-    if not paid.success:
-        yield ActionCall("pay", id=id, amount=found.result["amount"], bank="south")"""
-    paying = 'yield ActionCall("pay", id=id, amount=found.result["amount"], bank="north")'
-    draft(outside.replace(paying, either), 2, when="failed in the first run")
+    draft_a_step_that_only_a_model_repairs()
     forgetting = """        if "failed in the first run" in request.text:
             import subprocess, sys
             subprocess.run([sys.executable, "-m", "amphitui", "learned", "agent.py", "--forget"])

@@ -8,7 +8,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from amphitui.engine.agent_introspection import models
-from amphitui.fleet.causes import cause_of
 from amphitui.fleet.learning import trials, versions
 from amphitui.fleet.learning.evidence import MOST_RUNS, Evidence
 from amphitui.fleet.learning.spending import Spending
@@ -18,12 +17,13 @@ from amphitui.fleet.learning.versions import Content, Version
 from amphitui.fleet.schema import runs
 from amphitui.rewrite.drafting.draft_text import workflow_in
 from amphitui.rewrite.recording.recorded_runs import RecordedRun
+from amphitui.rewrite.repairing.recoveries import failed_calls, is_in_doubt, refusal_of
 from amphitui.rewrite.repairing.repair_audit import Earlier
 from amphitui.rewrite.repairing.repair_run import repair_run, unattended_recoveries
 from amphitui.rewrite.results import Drafter, Repair, RewriteError
 from amphitui.show.text import count
-from amphitui.trace.events import StepFailed
 from amphitui.trace.fold import Fold
+from amphitui.trace.fold_at_moment import name
 
 EXAMPLES = 3
 """The runs that a first draft is made from."""
@@ -85,8 +85,7 @@ class Drafts:
         recoveries = unattended_recoveries(fold)
         if recoveries and all(each.is_retry and not each.missing for each in recoveries):
             return  # the same call worked on a second try
-        if asker := evidence.asked_at(row):
-            why = f"At the same step, the agent asked a person about {asker.label}."
+        if why := self._why_no_repair(version, fold):
             subject.log(f"No repair from {row.label}. {why}", row.batch)
             return
         good = [*evidence.good_runs(version, 3), *version.content.evidence]
@@ -124,6 +123,14 @@ class Drafts:
         if not trials.serve(subject, made):
             news = f"{made.name} is not used, since {version.name} was dropped during its repair."
         subject.log(news, row.batch, meter.spend)
+
+    def _why_no_repair(self, version: Version, fold: Fold) -> str:
+        for call in failed_calls(fold):
+            if is_in_doubt(call, fold):
+                return f"{name(call)} may have taken effect although it failed."
+        if asker := self._evidence.asked_at(version, fold):
+            return f"At the same step, the agent asked a person about {asker.label}."
+        return ""
 
     def _reopen(self, old: Version, row: Any) -> bool:
         """The draft may have the right code already, in a branch that no run had taken."""
@@ -168,9 +175,9 @@ class Drafts:
     def _drafter(self, meter: Spending) -> Drafter:
         subject = self._subject
         llm = next(iter(models(subject.file.agent_class, subject.file.llm)), None)
-        name: Any = subject.worker.drafter
-        name = "rules" if name == "model" and llm is None else name
-        return Drafter(name, llm, None, subject.db.location.workdir, stop=self._stop, meter=meter)
+        kind: Any = subject.worker.drafter
+        kind = "rules" if kind == "model" and llm is None else kind
+        return Drafter(kind, llm, None, subject.db.location.workdir, stop=self._stop, meter=meter)
 
 
 def _why(examples: list[Any], old: Version | None) -> str:
@@ -179,5 +186,4 @@ def _why(examples: list[Any], old: Version | None) -> str:
 
 
 def _first_cause(fold: Fold) -> str:
-    failures = (e for e in fold.events if isinstance(e, StepFailed) and e.then != "continue")
-    return cause_of(fold.tags.show(next(failures).error.text), fold.started.input)
+    return next((refusal_of(call, fold) for call in failed_calls(fold)), "")

@@ -19,18 +19,19 @@ from amphitui.rewrite.recording.recorded_runs import (
     read_runs,
     read_stopped_run,
 )
+from amphitui.rewrite.repairing.recoveries import failed_calls
 from amphitui.rewrite.repairing.repair_audit import as_it_would_be_now
 from amphitui.rewrite.repairing.repair_run import unattended_recoveries
 from amphitui.rewrite.results import RewriteError
 from amphitui.trace import store
 from amphitui.trace.fold import Fold
-from amphitui.trace.fold_at_moment import Moment
+from amphitui.trace.fold_at_moment import Moment, name
 from amphitui.trace.journal import JournalError
 
 MOST_RUNS = 30
 """That a version keeps as its evidence."""
 
-_COLUMNS = "id", "batch", "label", "handler", "workflow", "lesson", "finished", "failed_step"
+_COLUMNS = "id", "batch", "label", "handler", "workflow", "lesson", "finished"
 
 
 class Evidence:
@@ -39,7 +40,7 @@ class Evidence:
 
     def rows(self, *conditions: Any, limit: int = 200) -> list[Any]:
         """List the subject's latest runs that fit, oldest first."""
-        query = sa.select(*(runs.c[name] for name in _COLUMNS))
+        query = sa.select(*(runs.c[each] for each in _COLUMNS))
         query = query.where(runs.c.subject == self._subject.id, *conditions)
         return self._db.query(query.order_by(runs.c.finished.desc()).limit(limit))[::-1]
 
@@ -72,14 +73,18 @@ class Evidence:
         """List the runs in which the agent has asked a person, or did not finish."""
         return self.rows(runs.c.lesson == "open", runs.c.confirmed > 0, limit=MOST_RUNS)
 
-    def asked_at(self, row: Any) -> Any:
-        """Find another run that failed at a row's step, and whose recovery asked a person."""
-        same_step = runs.c.failed_step == row.failed_step, runs.c.id != row.id
+    def asked_at(self, version: Version, fold: Fold) -> Any:
+        """Find another run in which the same tool failed as in this, and the agent then asked."""
+        same_kind = [each.id for each in self._subject.versions() if each.kind == version.kind]
+        its = runs.c.workflow.in_(same_kind), runs.c.handler == "code", runs.c.calls > 0
         has_waited = (runs.c.status == "waiting") | (runs.c.replied == 1)
-        for other in self.rows(*same_step, has_waited, limit=MOST_RUNS) if row.failed_step else ():
+        tools = {name(call) for call in failed_calls(fold)}
+        for row in self.rows(*its, has_waited, runs.c.id != fold.started.run, limit=MOST_RUNS):
             with _unless_unreadable():
-                if any(map(is_agents_question, self.journal(other.id)[0].calls)):
-                    return other
+                other = self.journal(row.id)[0]
+                has_asked = any(map(is_agents_question, other.calls))
+                if has_asked and any(name(call) in tools for call in failed_calls(other)):
+                    return row
         return None
 
     def good_runs(self, version: Version, limit: int) -> list[str]:

@@ -21,6 +21,7 @@ from amphitui.fleet.limits import Limits
 from amphitui.fleet.settings import RunSettings
 from amphitui.project.loader import AgentFile
 from amphitui.rewrite.recording.recorded_runs import read_stopped_run
+from amphitui.rewrite.repairing.recoveries import refusal_of
 from amphitui.rewrite.results import RewriteError
 from amphitui.trace.events import StepFailed
 from amphitui.trace.fold import Fold
@@ -136,7 +137,7 @@ class GuidedRun:
         while (decision := await asyncio.to_thread(patiently, decide)) not in ("teach", "go"):
             if isinstance(decision, Version):
                 tried.add(decision.id)
-                if await self._can_switch(decision, span, cause):
+                if await self._can_switch(decision, span):
                     mark = functools.partial(self._mark, next_workflow=decision.id)
                     await asyncio.to_thread(patiently, mark)
                     self._will_switch = True
@@ -147,7 +148,7 @@ class GuidedRun:
         self.teaches = decision == "teach"
         return True
 
-    async def _can_switch(self, newer: Version, span: Span, cause: str) -> bool:
+    async def _can_switch(self, newer: Version, span: Span) -> bool:
         file = await asyncio.to_thread(self._subject.load, newer)
 
         async def check() -> Checked:
@@ -160,7 +161,8 @@ class GuidedRun:
         except JournalError:
             return False
         # A write that failed in another way may have taken effect, so the agent must look.
-        repaired = failed.call if failed.kind == "step" and cause == newer.content.cause else None
+        refusal = failed.kind == "step" and failed.call and refusal_of(failed.call, checked.fold)
+        repaired = failed.call if refusal and refusal == newer.content.cause else None
         return all(
             each is repaired or (each.end and not each.end.error) for each in point.later_writes
         )

@@ -147,10 +147,6 @@ class Trials:
             subject.log(f"{what} A second try, with no writes, {outcome}.", batch, meter.spend)
             return "code", None
         self._evidence.mark([row.id], confirmed=0)
-        if opinion.run.stopped:
-            news = f"{what} A second try went on where the first had stopped, so code may too."
-            subject.log(news, batch, meter.spend, status="agent erred", run=row.id, row=row.label)
-            return "agent", None
         if not subject.candidates.audit(code, [opinion.run]):
             subject.log(f"{what} A second try agreed with neither.", batch, meter.spend)
             return "unclear", None

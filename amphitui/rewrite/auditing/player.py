@@ -188,6 +188,7 @@ class Player:
             stop = Stop("differs", f"it needs over {confinement.MEMORY // 2**30} GiB of memory.")
         else:
             stop = Stop("differs", f"it raises {type(error).__name__}: {str(error)[:300]}")
+            stop.was_raised = isinstance(error, Exception)
         frames = traceback.extract_tb(error.__traceback__)
         stop.line = next((f.lineno for f in reversed(frames) if f.filename == self._path), None)
         return stop
@@ -198,7 +199,7 @@ def _at_a_stop(stop: Stop, playback: Playback) -> Stop | None:
     if stop.call and stop.call is not playback.failed:
         if stop.call.tool == ASK_HUMAN:
             return None
-    elif stop.outcome == "gave way" or playback.failed is not None:
+    elif stop.outcome == "gave way" or stop.was_raised or playback.failed is not None:
         return None
     if stop.outcome == "cannot decide":
         stop.outcome, stop.text = "differs", f"{stop.text} The agent {playback.run.stopped}."

@@ -13,6 +13,8 @@ class Stop(BaseException):
         self.call = call
         """The workflow's call that had no match."""
         self.line: int | None = None
+        self.was_raised = False
+        """Whether the workflow raised an error, which in a real run brings the agent in."""
 
 
 def describe(call: RecordedCall) -> str:

@@ -3,7 +3,7 @@
 import ast
 import re
 import textwrap
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from amphitui.rewrite import draft_names
 from amphitui.rewrite.drafting.closing import Closing
@@ -17,24 +17,6 @@ def code_in(reply: str) -> str | None:
     blocks = [found[2] for found in _FENCED.finditer(reply.replace("\r\n", "\n"))]
     chosen = [block for block in blocks if "def on_workflow" in block]
     return textwrap.dedent(chosen[-1]) if chosen else None
-
-
-def failing_in_doubt(code: str, reads: Container[str], lines: Container[int] | None = None) -> str:
-    """Keep a draft from going on after a write that may have been done. No run can vouch for that.
-
-    Only the calls that end on one of the `lines` are changed, if those are given.
-    """
-    text = [line.encode() for line in code.split("\n")]
-    ends = []
-    for node in ast.walk(ast.parse(code)):
-        match node:
-            case ast.Call(ast.Attribute(call, "allow_failure"), [], []):
-                tool = re.match(r"ActionCall\('(\w+)'", ast.unparse(call))
-                if not (tool and tool[1] in reads) and (lines is None or node.end_lineno in lines):
-                    ends.append(((node.end_lineno or 0) - 1, (node.end_col_offset or 0) - 1))
-    for line, column in sorted(ends, reverse=True):
-        text[line] = text[line][:column] + b"unless_in_doubt=True" + text[line][column:]
-    return b"\n".join(text).decode()
 
 
 def indented(code: str, margin: str) -> str:

@@ -23,10 +23,7 @@ from amphitui.trace.captioned_dict import Captioned
 class Opinion(NamedTuple):
     run: RecordedRun
     repeats: bool
-    """Whether the agent made the same writes, and gave the same answer, as the first time.
-
-    If it wrote on where it had stopped, and then left the recording, `run` is the first one.
-    """
+    """Whether the agent made the same writes, and gave the same answer, as the first time."""
 
 
 async def second_opinion(
@@ -64,9 +61,8 @@ async def second_opinion(
     try:
         answer = await Setup(stand_in=stand_in, outer_meter=meter).run(agent, **options)
     except Stop:
-        if run.stopped and made and made[-1].tool == ASK_HUMAN:
-            return Opinion(run, repeats=True)
-        return Opinion(run, repeats=False) if run.stopped and strayed else None
+        asks_again = run.stopped and made and made[-1].tool == ASK_HUMAN
+        return Opinion(run, repeats=True) if asks_again else None
     if agent.status != "answered":
         return Opinion(run, repeats=True) if run.stopped else None
     try:

@@ -6,6 +6,7 @@ import textwrap
 from amphitui import drafting_prompts
 from amphitui.rewrite.drafting import draft_text
 from amphitui.rewrite.drafting.allowed_code import Refused, refusals
+from amphitui.rewrite.drafting.allowed_failures import with_recorded_errors
 from amphitui.rewrite.drafting.model_drafter import ModelDrafter
 from amphitui.rewrite.findings import Audit
 from amphitui.rewrite.recording.secrets import SECRET_TAG, secret_expressions, secrets_in_text
@@ -54,7 +55,7 @@ class ModelRepair:
             raise Refused(*(f"Line {line}: {text}." for line, text in found))
         if SECRET_TAG.search(code):
             raise Refused("The draft holds a secret's tag. Use the expression for that secret.")
-        text = self._with(draft_text.failing_in_doubt(code, self._audit.runs[0].reads, new))
+        text = self._with(with_recorded_errors(code, self._audit.runs, new))
         audit = self._audit.check(self._path, self._text, text)
         changed = changed_lines(self._text, text)
         untaken = [each for each in audit.untaken if each.line in changed]

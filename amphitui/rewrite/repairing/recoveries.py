@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from amphitui.effects.doubt import leaves_doubt
+from amphitui.effects.doubt import STATUS, leaves_doubt
+from amphitui.effects.general_errors import general_error
 from amphitui.rewrite.recording.recorded_calls import (
     ASK_HUMAN,
     HOOKS,
@@ -24,9 +25,7 @@ from amphitui.trace.fold_at_moment import Moment, role
 ONE_OFF = "which holds only for this run's data"
 BY_HAND = "so it must be changed by hand, or with --drafter model"
 
-_STATUS = re.compile(r"(?<![\w=./#-])(?<!\w:)[45][0-9][0-9](?![\w/-]|[.,][0-9])")
-"""An HTTP status that stands by itself, and not a port or a part of an id."""
-_NOT_IN_A_MARK = re.compile(r"""[\n"]|\B'|'\B|(?<![^\s"'])(?![45][0-9][0-9]\b)[^\s"']*[0-9/]\S*""")
+_ONLY_AN_EXIT_CODE = re.compile(r"The command failed with exit code [0-9]+\.")
 
 
 class NoChange(Exception):
@@ -57,23 +56,14 @@ class Recovery:
     @property
     def may_have_taken_effect(self) -> bool:
         """Whether the failed call is a write that may have been done in spite of its error."""
-        failure = self.step.call.end.error if self.step.call and self.step.call.end else None
-        if not (self.failed.writes and failure):
+        if not (self.failed.writes and self.step.call):
             return False
-        if leaves_doubt(f"{failure.type} {failure.builtin}", failure.text):
-            return True
         agent_checked = any(
             not (call.writes or call.page or self._showed_the_fix(call)) for call in self.before
         )
-        return self.unattended and agent_checked and not _STATUS.search(self._general_error)
-
-    @property
-    def _general_error(self) -> str:
-        """The error's first line, with a line break in place of each of the call's values."""
-        text = (self.failed.error or "").strip().partition("\n")[0]
-        for _, value in leaves(self.failed.arguments):
-            text = text.replace(str(value), "\n") if len(str(value)) > 1 else text
-        return text
+        has_status = STATUS.search(general_error(self.failed.error or "", self.failed.arguments))
+        is_suspect = self.unattended and agent_checked and not has_status
+        return is_suspect or is_in_doubt(self.step.call, self.fold)
 
     @property
     def missing(self) -> list[RecordedCall]:
@@ -127,13 +117,31 @@ class Recovery:
         if is_dated or any(map(is_distinctive, gained)):
             raise NoChange(f"the agent set {name} to {whole!r:.60}, {ONE_OFF}")
 
-    def error_mark(self) -> str:
-        """Return the longest part of the error with none of this run's data, and its status."""
-        parts = [each.strip(" :.,") for each in _NOT_IN_A_MARK.split(self._general_error)]
-        with_status = [each for each in parts if _STATUS.match(each) and len(each) > 8]
-        if len(mark := max(with_status or parts, key=len)[:60]) < 4:
-            raise NoChange(f"its error does not say when the fix is needed, {BY_HAND}")
-        return mark
+
+def failed_calls(fold: Fold) -> list[Node]:
+    """List the call of each step that failed, and was not allowed to."""
+    failures = (e for e in fold.events if isinstance(e, StepFailed) and e.then != "continue")
+    steps = (fold.nodes[id] for id in dict.fromkeys(each.id for each in failures))
+    return [step.call for step in steps if step.kind == "step" and step.call]
+
+
+def refusal_of(call: Node, fold: Fold) -> str:
+    """Return a failed call's error without its own values, or "" if it may have taken effect."""
+    if not isinstance(call.end, EffectFinished) or is_in_doubt(call, fold):
+        return ""
+    failed = read_call(call, fold)
+    return general_error(failed.error or "", failed.arguments)
+
+
+def is_in_doubt(call: Node, fold: Fold) -> bool:
+    """Tell whether a call is a write that has failed, and may have been done all the same."""
+    if not (
+        isinstance(call.end, EffectFinished) and call.end.error and read_call(call, fold).writes
+    ):
+        return False
+    error = call.end.error
+    has_no_reason = _ONLY_AN_EXIT_CODE.fullmatch(error.text)
+    return bool(has_no_reason) or leaves_doubt(error.type, error.builtin, error.text)
 
 
 def read_recovery(step: Node, fold: Fold) -> Recovery:

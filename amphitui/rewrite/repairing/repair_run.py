@@ -172,9 +172,7 @@ def _fix_step(
         raise NoChange(f"the agent fixed it in a different way each time, {BY_HAND}")
     if any(source.changes.get(span, code) != code for span, code in fix.changes.items()):
         raise NoChange("it and another step need different values in the same constant")
-    if lasting[0].is_retry or lasting[0].is_guarded:
-        source.imports.append("from amphitui import Unforeseen")
-    else:
+    if not (lasting[0].is_retry or lasting[0].is_guarded):
         # A call that worked on a second try is evidence that the line works as it is.
         retried = [each.step for each in found if each not in lasting]
         _check_others(lasting, [*succeeded.get(place, ()), *retried], fold)

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from amphitui.rewrite.drafting.allowed_failures import allowing, error_for_code
 from amphitui.rewrite.recording.recorded_calls import RecordedCall
 from amphitui.rewrite.recording.recorded_values import same
 from amphitui.rewrite.recording.text_facts import contains, difference, positions, replaced
@@ -187,13 +188,16 @@ class StepFix:
         margin = source.before(statement)
         if margin.strip() or hasattr(statement, "body"):
             raise NoChange(f"it is not a statement of its own, {BY_HAND}")
+        if ".allow_failure(" in (step := source.code(request.value)):
+            raise NoChange(f"it has a branch for another error already, {BY_HAND}")
+        failed = self._recovery.failed
+        if not re.search(r"\w{3}", error := error_for_code(failed)):
+            raise NoChange(f"its error does not say when the fix is needed, {BY_HAND}")
         while name in source.names:
             name = f"new_{name}"
         lines = [
-            f"[{name}] = yield {source.code(request.value)}.allow_failure(unless_in_doubt=True)",
+            f"[{name}] = yield {step}{allowing([error], failed.access == 'read', source.literal)}",
             f"if not {name}.success:",
-            f"    if {source.literal(self._recovery.error_mark())} not in {name}.error:",
-            f"        raise Unforeseen({name}.error)",
             *(f"    yield {call}" for call in first_calls),
         ]
         if self._uses_result:

@@ -85,7 +85,7 @@ async def test_another_error_does_not_lead_to_the_conditional_write(portal, tmp_
     (tmp_path / "banner").touch()
     repair((await portal("Invoices", *DISMISS)).run_folder).apply()
     (tmp_path / "buttons").write_text("Log on")
-    agent = await portal("Orders", "The button has gone.")
+    agent = await portal("Orders", "The button has gone.", limit=1)
     assert agent.final_answer == "The button has gone."
     assert "Accept cookies" not in str(agent.ota_ctx.ota_record)
 
