@@ -3,32 +3,48 @@
 import contextlib
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from amphitui.effects.doubt import STATUS
 
 NEAR_MISSES = " Near misses: "
 """Begins the end of a browser's error, which tells of the page and not of what went wrong."""
+ANY_REST = "..."
 
-_WORD = re.compile(r"[\w@]+(?:[.+/-][\w@]+)*")
-_BEFORE_A_CODE = re.compile(r"(?:code|status|errno|error)\W{1,4}$", re.I)
+_WORD = re.compile(r"[\w@]+(?:[.+-][\w@]+)*")
+_BEFORE_A_CODE = re.compile(r"(?:code|status|errno|error|reason)\W{1,4}$", re.I)
+
+
+def is_one_of(error: str, known: Iterable[str], arguments: Mapping[str, Any]) -> bool:
+    """A known error that ends in ` ...` stands for any that begins like it."""
+    text = general_error(error, arguments)
+    return any(
+        text.startswith(each.removesuffix(ANY_REST))
+        if each.endswith(f" {ANY_REST}")
+        else text == each
+        for each in (general_error(each, arguments) for each in known)
+    )
 
 
 def general_error(error: str, arguments: Mapping[str, Any]) -> str:
-    """Put `…` for each argument, number, id, address and path. Statuses and error codes stay."""
+    """Put `…` for each argument, number, date and long id. Statuses and error codes stay."""
     text = " ".join(error.partition(NEAR_MISSES)[0].split())
     values = {" ".join(each.split()) for each in (*_values(arguments), *_command_words(arguments))}
     for value in sorted(values, key=lambda each: (-len(each), each)):
         if len(value) > 1 and value in text:
             text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", text)
+    sent = {word for value in values for word in _WORD.findall(value)}
 
-    def general(word: re.Match[str]) -> str:
-        start = word.start()
-        is_code = STATUS.match(text, start) or _BEFORE_A_CODE.search(
-            text[max(start - 10, 0) : start]
-        )
-        return "…" if re.search("[0-9@/]", word[0]) and not is_code else word[0]
+    def general(found: re.Match[str]) -> str:
+        word, (start, end) = found[0], found.span()
+        if STATUS.match(text, start) or _BEFORE_A_CODE.search(text[max(start - 10, 0) : start]):
+            return word
+        digits = sum(map(str.isdigit, word))
+        is_in_a_path = "/" in text[start - 1 : start] + text[end : end + 1]
+        is_its_own = word in sent and (digits or is_in_a_path)
+        is_data = word[0].isdigit() or "@" in word or (len(word) > 7 and digits > 2)
+        return "…" if is_its_own or is_data else word
 
     return re.sub("…(?: …)+", "…", _WORD.sub(general, text))
 

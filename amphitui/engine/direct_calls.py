@@ -19,7 +19,7 @@ from amphitui.core.tool_call import access_of
 from amphitui.core.tool_lookup import find_tool
 from amphitui.effects.doubt import leaves_doubt
 from amphitui.effects.failures import error_text
-from amphitui.effects.general_errors import general_error
+from amphitui.effects.general_errors import is_one_of
 from amphitui.effects.span import current_span
 from amphitui.engine.expectations import excerpt, unmet_expectation
 from amphitui.engine.run_state import Run
@@ -76,8 +76,7 @@ def is_allowed(call: ActionCall, error: Exception, ota: OTAContext) -> bool:
     builtin = next(each for each in type(cause).__mro__ if each.__module__ == "builtins")
     problem = error.problem if isinstance(error, ToolFailed) else error_text(error)
     text = "\n".join([problem, *map(str, getattr(cause, "__notes__", ()))])
-    allowed = {general_error(each, call.tool_args) for each in call.allowed_errors}
-    if allowed and general_error(text, call.tool_args) not in allowed:
+    if call.allowed_errors and not is_one_of(text, call.allowed_errors, call.tool_args):
         return False
     spec = find_tool(ota.tools, call.tool_name) if call.unless_in_doubt else None
     is_write = spec is not None and access_of(spec) == "write"

@@ -83,6 +83,8 @@ class Audit(Struct, frozen=True):
     """The varied recordings that it was run against."""
     model_calls: int = 0
     """The most that it made in one run."""
+    errors_met: frozenset[tuple[str, str]] = frozenset()
+    """Each tool that failed for it, with that error in its general form."""
 
     def __bool__(self) -> bool:
         return not self.findings

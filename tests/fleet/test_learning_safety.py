@@ -135,6 +135,32 @@ def test_a_drafts_write_may_not_fail_unnoticed():
     assert (lines("asked")["recovery"], lines("banks")) == (1, {"north": 7, "south": 1})
 
 
+def test_an_error_that_the_agent_only_tried_again_is_not_allowed():
+    failing = """    if id == "A-0" and not Path("busy").exists():
+        Path("busy").touch()
+        raise ValueError("429 Too Many Requests")
+    if id == "A-1":
+        raise ValueError("409 It is booked")
+    return note("ledger", f"book {id}")"""
+    source = AGENT.replace('    return note("ledger", f"book {id}")', failing)
+    again = '    steps[:0] = steps[:1] * (id == "A-0")\n    if id.startswith("Q"):'
+    write("agent.py", source.replace('    if id.startswith("Q"):', again))
+    draft(WORKFLOW.replace('"book", id=id)', '"book", id=id).allow_failure()'))
+    learn(tasks(range(6)), *ONE_AT_A_TIME)
+    [version] = learned()
+    assert version["status"] == "serving"
+    assert "409 It is booked" in version["code"] and "429" not in version["code"]
+
+
+def test_a_run_with_a_write_in_doubt_is_left_to_the_agent_and_does_not_stop_learning():
+    failing = '    if id == "A-1":\n        raise TimeoutError("no reply")\n    note("banks"'
+    write("agent.py", AGENT.replace('    note("banks"', failing))
+    draft(WORKFLOW.replace('"north")', '"north").allow_failure()'))
+    learn(tasks(range(6)), *ONE_AT_A_TIME)
+    [version] = learned()
+    assert version["status"] == "serving" and "allow_failure" not in version["code"]
+
+
 def test_a_second_try_that_does_something_else_does_not_release_a_stop():
     asks = '    if id.startswith("Q"):\n'
     holds = """    if id == "Q-50" and Path("seen").exists():

@@ -17,13 +17,12 @@ from amphitui.fleet.learning.versions import Content, Version
 from amphitui.fleet.schema import runs
 from amphitui.rewrite.drafting.draft_text import workflow_in
 from amphitui.rewrite.recording.recorded_runs import RecordedRun
-from amphitui.rewrite.repairing.recoveries import failed_calls, is_in_doubt, refusal_of
+from amphitui.rewrite.repairing.recoveries import failed_calls
 from amphitui.rewrite.repairing.repair_audit import Earlier
 from amphitui.rewrite.repairing.repair_run import repair_run, unattended_recoveries
 from amphitui.rewrite.results import Drafter, Repair, RewriteError
 from amphitui.show.text import count
 from amphitui.trace.fold import Fold
-from amphitui.trace.fold_at_moment import name
 
 EXAMPLES = 3
 """The runs that a first draft is made from."""
@@ -126,8 +125,8 @@ class Drafts:
 
     def _why_no_repair(self, version: Version, fold: Fold) -> str:
         for call in failed_calls(fold):
-            if is_in_doubt(call, fold):
-                return f"{name(call)} may have taken effect although it failed."
+            if call.is_in_doubt:
+                return f"The error of {call.tool} is no clear refusal, so it may have taken effect."
         if asker := self._evidence.asked_at(version, fold):
             return f"At the same step, the agent asked a person about {asker.label}."
         return ""
@@ -186,4 +185,4 @@ def _why(examples: list[Any], old: Version | None) -> str:
 
 
 def _first_cause(fold: Fold) -> str:
-    return next((refusal_of(call, fold) for call in failed_calls(fold)), "")
+    return next((call.general_error for call in failed_calls(fold)), "")

@@ -25,7 +25,7 @@ from amphitui.rewrite.repairing.repair_run import unattended_recoveries
 from amphitui.rewrite.results import RewriteError
 from amphitui.trace import store
 from amphitui.trace.fold import Fold
-from amphitui.trace.fold_at_moment import Moment, name
+from amphitui.trace.fold_at_moment import Moment
 from amphitui.trace.journal import JournalError
 
 MOST_RUNS = 30
@@ -78,12 +78,12 @@ class Evidence:
         same_kind = [each.id for each in self._subject.versions() if each.kind == version.kind]
         its = runs.c.workflow.in_(same_kind), runs.c.handler == "code", runs.c.calls > 0
         has_waited = (runs.c.status == "waiting") | (runs.c.replied == 1)
-        tools = {name(call) for call in failed_calls(fold)}
+        tools = {call.tool for call in failed_calls(fold)}
         for row in self.rows(*its, has_waited, runs.c.id != fold.started.run, limit=MOST_RUNS):
             with _unless_unreadable():
                 other = self.journal(row.id)[0]
                 has_asked = any(map(is_agents_question, other.calls))
-                if has_asked and any(name(call) in tools for call in failed_calls(other)):
+                if has_asked and any(call.tool in tools for call in failed_calls(other)):
                     return row
         return None
 

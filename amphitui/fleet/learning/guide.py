@@ -20,8 +20,8 @@ from amphitui.fleet.leases import Claim
 from amphitui.fleet.limits import Limits
 from amphitui.fleet.settings import RunSettings
 from amphitui.project.loader import AgentFile
+from amphitui.rewrite.recording.recorded_calls import read_call
 from amphitui.rewrite.recording.recorded_runs import read_stopped_run
-from amphitui.rewrite.repairing.recoveries import refusal_of
 from amphitui.rewrite.results import RewriteError
 from amphitui.trace.events import StepFailed
 from amphitui.trace.fold import Fold
@@ -161,8 +161,11 @@ class GuidedRun:
         except JournalError:
             return False
         # A write that failed in another way may have taken effect, so the agent must look.
-        refusal = failed.kind == "step" and failed.call and refusal_of(failed.call, checked.fold)
-        repaired = failed.call if refusal and refusal == newer.content.cause else None
+        repaired = None
+        if failed.kind == "step" and (node := failed.call) and node.kind == "tool" and node.end:
+            call = read_call(node, checked.fold)
+            if call.error and not call.is_in_doubt and call.general_error == newer.content.cause:
+                repaired = node
         return all(
             each is repaired or (each.end and not each.end.error) for each in point.later_writes
         )

@@ -78,6 +78,7 @@ class Checks:
             writes=sum(1 for play in good for each in play.playback.made if each.call.writes),
             variations=self._variations,
             model_calls=max(len(play.model.offered) for play in plays),
+            errors_met=frozenset(each for play in plays for each in play.playback.errors_met),
         )
 
     async def _play(self, run: RecordedRun) -> Play:

@@ -43,6 +43,9 @@ class Playback:
         """The line that made each recorded read, by the read's index."""
         self.failed: RecordedCall | None = None
         """The workflow's latest call, if that failed."""
+        self.errors_met: set[tuple[str, str]] = set()
+        self.leaves_doubt_to_the_agent = False
+        """Whether the run ends at a write that is in doubt. No draft may go on after one."""
         self._comparer = comparer
         self._used: set[int] = set()
         self._by_tool: dict[str, list[int]] = defaultdict(list)
@@ -84,6 +87,10 @@ class Playback:
         self._used.update([at] if isinstance(at, int) else [])
         self.failed = None if call.error is None else asked
         if call.error is not None:
+            if call.is_in_doubt and self.leaves_doubt_to_the_agent:
+                text = f"{describe(asked)} fails and may have taken effect, so the agent must look."
+                raise Stop("gave way", text)
+            self.errors_met.add((call.tool, call.general_error))
             raise RuntimeError(call.error)
         while site and site.free:
             self._assume_wording(site.free.pop(), line)
@@ -204,12 +211,13 @@ class Playback:
         return self._writes_before[at] - len(self.made)
 
     def _distance(self, at: int) -> tuple[int, bool, bool, int]:
+        """Of a call that failed twice, the agent acted on the later error."""
         failed = self.run.attempts[at].error is not None
         return (
             abs(self._writes_ahead(at)),
             failed,
             at in self._used,
-            -at if at in self._used else at,
+            -at if failed or at in self._used else at,
         )
 
     def _no_match(self, asked: RecordedCall, differences: list[str]) -> Stop:

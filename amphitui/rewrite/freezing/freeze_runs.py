@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from amphitui import drafting_prompts
 from amphitui.rewrite.auditing.launch import run_audit
 from amphitui.rewrite.drafting import draft_text
-from amphitui.rewrite.drafting.allowed_failures import with_recorded_errors
+from amphitui.rewrite.drafting.allowed_failures import audited_with_known_errors
 from amphitui.rewrite.findings import Audit, Subject
 from amphitui.rewrite.freezing import report
 from amphitui.rewrite.freezing.frozen_file import FrozenFile
@@ -116,7 +116,7 @@ class Freeze:
         if SECRET_TAG.search(code):
             raise Refused("The draft holds a secret's tag. Use the expression for that secret.")
         try:
-            return self._audited(with_recorded_errors(code, self._runs))
+            return audited_with_known_errors(code, self._runs, self._audited)
         except SyntaxError as error:
             raise Refused(f"Write each statement on a line of its own: {error.msg}.") from None
 

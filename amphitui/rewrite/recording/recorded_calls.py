@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from amphitui.effects.doubt import leaves_doubt
+from amphitui.effects.general_errors import general_error
 from amphitui.rewrite.quoting import is_read_only_command
 from amphitui.rewrite.recording.recorded_values import decode_value, map_leaves
 from amphitui.trace.events import Decided, EffectFinished, EffectStarted, PageChange, PageSeen
@@ -33,6 +35,12 @@ class RecordedCall:
     page: str = ""
     """For a call of our browser, the page after it, as JSON."""
     change: PageChange = "read"
+    is_in_doubt: bool = False
+    """Whether it is a write that has failed, and may have been done all the same."""
+
+    @property
+    def general_error(self) -> str:
+        return general_error(self.error or "", self.arguments)
 
     @property
     def writes(self) -> bool:
@@ -96,6 +104,8 @@ def read_call(node: Node, fold: Fold, as_decided: bool = False) -> RecordedCall:
     error = fold.tags.show(end.error.text) if end.error else None
     result = decode_value(end.result, fold)
     call = RecordedCall(tool, arguments, result, start.access, error, frozenset(end.files or ()))
+    if end.error and call.writes:
+        call.is_in_doubt = leaves_doubt(end.error.type, end.error.builtin, end.error.text)
     for seen in node.noted(PageSeen)[-1:]:
         page = map_leaves(fold.unpack(seen.packed), fold.plain)
         call.page, call.change = json.dumps(page, ensure_ascii=False), seen.kind

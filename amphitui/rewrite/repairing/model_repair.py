@@ -6,7 +6,7 @@ import textwrap
 from amphitui import drafting_prompts
 from amphitui.rewrite.drafting import draft_text
 from amphitui.rewrite.drafting.allowed_code import Refused, refusals
-from amphitui.rewrite.drafting.allowed_failures import with_recorded_errors
+from amphitui.rewrite.drafting.allowed_failures import audited_with_known_errors
 from amphitui.rewrite.drafting.model_drafter import ModelDrafter
 from amphitui.rewrite.findings import Audit
 from amphitui.rewrite.recording.secrets import SECRET_TAG, secret_expressions, secrets_in_text
@@ -55,8 +55,7 @@ class ModelRepair:
             raise Refused(*(f"Line {line}: {text}." for line, text in found))
         if SECRET_TAG.search(code):
             raise Refused("The draft holds a secret's tag. Use the expression for that secret.")
-        text = self._with(with_recorded_errors(code, self._audit.runs, new))
-        audit = self._audit.check(self._path, self._text, text)
+        text, audit = audited_with_known_errors(code, self._audit.runs, self._audited, new)
         changed = changed_lines(self._text, text)
         untaken = [each for each in audit.untaken if each.line in changed]
         if audit and (untaken := draft_text.must_close(untaken, has_writes=False)):
@@ -66,6 +65,10 @@ class ModelRepair:
             audit = self._audit.check(self._path, self._text, text)
         self._source.changes = {(0, len(self._source.text)): text}
         return self._source.edit(), audit
+
+    def _audited(self, code: str) -> tuple[str, Audit]:
+        text = self._with(code)
+        return text, self._audit.check(self._path, self._text, text)
 
     def _with(self, code: str) -> str:
         imports, function = draft_text.split_draft(code)

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from amphitui.effects.doubt import STATUS, leaves_doubt
-from amphitui.effects.general_errors import general_error
+from amphitui.effects.doubt import STATUS
 from amphitui.rewrite.recording.recorded_calls import (
     ASK_HUMAN,
     HOOKS,
@@ -24,8 +23,6 @@ from amphitui.trace.fold_at_moment import Moment, role
 
 ONE_OFF = "which holds only for this run's data"
 BY_HAND = "so it must be changed by hand, or with --drafter model"
-
-_ONLY_AN_EXIT_CODE = re.compile(r"The command failed with exit code [0-9]+\.")
 
 
 class NoChange(Exception):
@@ -56,14 +53,13 @@ class Recovery:
     @property
     def may_have_taken_effect(self) -> bool:
         """Whether the failed call is a write that may have been done in spite of its error."""
-        if not (self.failed.writes and self.step.call):
+        if not self.failed.writes:
             return False
         agent_checked = any(
             not (call.writes or call.page or self._showed_the_fix(call)) for call in self.before
         )
-        has_status = STATUS.search(general_error(self.failed.error or "", self.failed.arguments))
-        is_suspect = self.unattended and agent_checked and not has_status
-        return is_suspect or is_in_doubt(self.step.call, self.fold)
+        has_status = STATUS.search(self.failed.general_error)
+        return self.failed.is_in_doubt or (self.unattended and agent_checked and not has_status)
 
     @property
     def missing(self) -> list[RecordedCall]:
@@ -118,30 +114,12 @@ class Recovery:
             raise NoChange(f"the agent set {name} to {whole!r:.60}, {ONE_OFF}")
 
 
-def failed_calls(fold: Fold) -> list[Node]:
+def failed_calls(fold: Fold) -> list[RecordedCall]:
     """List the call of each step that failed, and was not allowed to."""
     failures = (e for e in fold.events if isinstance(e, StepFailed) and e.then != "continue")
     steps = (fold.nodes[id] for id in dict.fromkeys(each.id for each in failures))
-    return [step.call for step in steps if step.kind == "step" and step.call]
-
-
-def refusal_of(call: Node, fold: Fold) -> str:
-    """Return a failed call's error without its own values, or "" if it may have taken effect."""
-    if not isinstance(call.end, EffectFinished) or is_in_doubt(call, fold):
-        return ""
-    failed = read_call(call, fold)
-    return general_error(failed.error or "", failed.arguments)
-
-
-def is_in_doubt(call: Node, fold: Fold) -> bool:
-    """Tell whether a call is a write that has failed, and may have been done all the same."""
-    if not (
-        isinstance(call.end, EffectFinished) and call.end.error and read_call(call, fold).writes
-    ):
-        return False
-    error = call.end.error
-    has_no_reason = _ONLY_AN_EXIT_CODE.fullmatch(error.text)
-    return bool(has_no_reason) or leaves_doubt(error.type, error.builtin, error.text)
+    calls = (step.call for step in steps if step.kind == "step")
+    return [read_call(call, fold) for call in calls if call and call.kind == "tool" and call.end]
 
 
 def read_recovery(step: Node, fold: Fold) -> Recovery:

@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from amphitui.rewrite.auditing.launch import run_audit
 from amphitui.rewrite.findings import Audit, Finding, Subject
 from amphitui.rewrite.recording.agent_source import hooks_of
@@ -58,7 +60,12 @@ class RepairAudit:
         Without `whole`, some failure has no fix, so the run cannot be repeated to its end.
         """
         target, names = f"{path}:{self._agent}", tuple(self.secrets.values())
-        audit = run_audit(Subject(after, target, names, tuple(self._labels(before))), self.runs)
+        subject = Subject(after, target, names, tuple(self._labels(before)))
+        audit = run_audit(subject, self.runs)
+        if any(each.run != self.runs[0].id for each in audit.findings):
+            # A repair that tries the old call first repeats the earlier runs as they were.
+            as_they_were = run_audit(subject, list(map(_original, self.runs)))
+            audit = min(audit, as_they_were, key=lambda each: len(each.findings))
         changed = changed_lines(before, after)
         already_wrong: set[str] = set()
         if any(each.run != self.runs[0].id and not each.varied for each in audit.findings):
@@ -74,9 +81,7 @@ class RepairAudit:
         worst = {each.run: each.outcome for each in findings}
         excused = {e.run for e in audit.findings if not e.varied} - worst.keys()
         outcomes = {run: worst.get(run, "same") for run in audit.outcomes if run not in excused}
-        return Audit(
-            outcomes, findings, audit.assumptions, audit.untaken, audit.writes, audit.variations
-        )
+        return structs.replace(audit, outcomes=outcomes, findings=findings)
 
     def _second_tries(self, before: str, after: str) -> Iterator[Finding]:
         """One recording cannot show that it is safe to go on after a write that is in doubt."""

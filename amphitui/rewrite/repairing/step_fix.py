@@ -196,7 +196,7 @@ class StepFix:
         while name in source.names:
             name = f"new_{name}"
         lines = [
-            f"[{name}] = yield {step}{allowing([error], failed.access == 'read', source.literal)}",
+            f"[{name}] = yield {step}{allowing([error], failed.writes, source.literal)}",
             f"if not {name}.success:",
             *(f"    yield {call}" for call in first_calls),
         ]

@@ -1,5 +1,6 @@
 """Walks all the recordings side by side, and plans a step, a loop or a branch at each point."""
 
+import itertools
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -144,10 +145,13 @@ class Planner:
 
 
 def _was_stopped_by_an_error(run: RecordedRun, tool: str) -> bool:
-    """Tell whether a run that did not go on to `tool` had tried it, or ended on a failure."""
-    return any(
-        call.error and (call.tool == tool or call is run.attempts[-1]) for call in run.attempts
-    )
+    """Tell whether a run ended on a failure, or tried `tool` and did not correct the call."""
+    for call, following in itertools.pairwise([*run.attempts, None]):
+        if call and call.error and (call.tool == tool or not following):
+            tried = {value for _, value in leaves(call.arguments)}
+            if not following or not tried <= {value for _, value in leaves(following.arguments)}:
+                return True
+    return False
 
 
 def _may_be_the_next_page(tool: str, fields: list[Any], arguments: Arguments, scope: Scope) -> bool:

@@ -176,3 +176,16 @@ async def test_an_input_that_the_instructions_name_is_not_taken_for_the_rule(
     unseen = Case({"name": "depot"}, did=[("copy", "depot")])
     task = Task(agent, shown, unseen, instructions="Back up a file, such as harbour.")
     assert (await trial(task, tmp_path)).verdict == "gives way"
+
+
+async def test_a_slip_that_was_corrected_does_not_hide_a_condition(tmp_path):
+    def case(*rows):
+        listed = [{"id": id, "paid": paid} for id, paid in rows]
+        did = [("ship", id) for id, paid in rows if paid]
+        return Case("Ship the paid orders", {"orders": listed}, did=did)
+
+    shipping = (call("ship", order_id=each) for each in (11, 13))
+    agent = doing(call("lookup", key="orders"), call("ship", order=11), *shipping)
+    shown = case((11, True), (12, False), (13, True), (14, False))
+    task = Task(agent, [shown], case((21, False), (22, True)))
+    assert (await trial(task, tmp_path)).verdict == "right"

@@ -126,6 +126,21 @@ async def test_a_models_change_must_leave_the_earlier_good_runs_passing(portal, 
     assert (await portal("Orders")).spent_tokens == 0
 
 
+async def test_a_model_may_keep_the_old_call_and_try_it_first(portal, tmp_path):
+    await portal("Orders")
+    (tmp_path / "buttons").write_text("Log on,Invoices,Orders")
+    agent = await portal("Invoices", call("click", name="Log on"), LAST_RESULT)
+    reply = draft(
+        '[old] = yield ActionCall("click", name="Sign in").allow_failure()',
+        "if not old.success:",
+        '    yield ActionCall("click", name="Log on")',
+        'yield ActionCall("click", name=ota_context.user_input)',
+        'yield RETURN("done")',
+    )
+    found = repair(agent.run_folder, drafter=Drafter("model", ScriptedLlm(reply)))
+    assert found.is_audited and "if not old.success" in found.diff
+
+
 async def test_a_models_new_lines_are_held_to_the_allowed_code(portal, tmp_path):
     (tmp_path / "banner").touch()
     agent = await portal("Invoices", *DISMISS)
