@@ -34,8 +34,13 @@ def leaves_doubt(class_name: str, builtin: str, text: str) -> bool:
     A tool refuses with a status below 500, or with the kind of error that people raise on purpose.
     Any other kind, such as a `KeyError`, may have come from reading the reply to a finished write.
     """
-    is_lost = _LOST_CLASS.search(f"{class_name} {builtin}") or _LOST_WORDS.search(text)
-    if is_lost or _SERVERS_FAULT.search(text) or _NO_REASON.fullmatch(text):
+    if is_outage(class_name, builtin, text) or _NO_REASON.fullmatch(text):
         return True
     is_on_purpose = builtin in _REFUSING_BASES or _REFUSING_CLASS.search(class_name)
     return not (is_on_purpose or STATUS.search(text))
+
+
+def is_outage(class_name: str, builtin: str, text: str) -> bool:
+    """Tell whether no proper reply came, so that the error says nothing about the call's data."""
+    is_lost = _LOST_CLASS.search(f"{class_name} {builtin}") or _LOST_WORDS.search(text)
+    return bool(is_lost or _SERVERS_FAULT.search(text))

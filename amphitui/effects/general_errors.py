@@ -12,7 +12,8 @@ NEAR_MISSES = " Near misses: "
 """Begins the end of a browser's error, which tells of the page and not of what went wrong."""
 ANY_REST = "..."
 
-_WORD = re.compile(r"[\w@]+(?:[.+-][\w@]+)*")
+_WORD = re.compile(r"[\w@]+(?:[.+-][\w@]+)*", re.ASCII)
+"""Other scripts may have no spaces, and then a whole sentence would be one word."""
 _BEFORE_A_CODE = re.compile(r"(?:code|status|errno|error|reason)\W{1,4}$", re.I)
 
 
@@ -33,7 +34,7 @@ def general_error(error: str, arguments: Mapping[str, Any]) -> str:
     values = {" ".join(each.split()) for each in (*_values(arguments), *_command_words(arguments))}
     for value in sorted(values, key=lambda each: (-len(each), each)):
         if len(value) > 1 and value in text:
-            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", text)
+            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", text, flags=re.ASCII)
     sent = {word for value in values for word in _WORD.findall(value)}
 
     def general(found: re.Match[str]) -> str:
@@ -43,7 +44,7 @@ def general_error(error: str, arguments: Mapping[str, Any]) -> str:
         digits = sum(map(str.isdigit, word))
         is_in_a_path = "/" in text[start - 1 : start] + text[end : end + 1]
         is_its_own = word in sent and (digits or is_in_a_path)
-        is_data = word[0].isdigit() or "@" in word or (len(word) > 7 and digits > 2)
+        is_data = word[0].isdigit() or "@" in word or digits > (2 if len(word) > 15 else 5)
         return "…" if is_its_own or is_data else word
 
     return re.sub("…(?: …)+", "…", _WORD.sub(general, text))

@@ -196,9 +196,12 @@ async def test_a_failure_is_allowed_unless_it_leaves_a_write_in_doubt(folder, er
     ("allowed", "error", "is_allowed"),
     [
         ("409 for …: it is closed", "409 for Ann Lee: it is closed", True),
-        ("req-1204 at 10:15:\nit is closed", "req-8831 at 23:59: it is closed", True),
+        ("req-120455 at 10:15:\nit is closed", "req-883100 at 23:59: it is closed", True),
         ("404: <html> ...", "404: <html> <body>", True),
         ("404: <html> ...", "403: <html> <body>", False),
+        ("422 PAY-1001", "422 PAY-2002", False),
+        ("409: 发票120的账户已关闭", "409: 发票130已经支付", False),
+        ("409: 发票120的账户已关闭", "409: 发票130的账户已关闭", True),
         ("422 rejected with AC04", "422 rejected with AM05", False),
         ("409 https://bank.example/closed", "409 https://bank.example/paid", False),
         ("The page has no button.", "The page has no button. Near misses: 'Ann'.", True),

@@ -129,8 +129,9 @@ def test_a_row_whose_write_is_in_doubt_does_not_move_to_a_repair_of_another_erro
     assert (statuses(), lines("tries")["S-9"]) == (["replaced", "serving"], 1)
 
 
-def test_a_drafts_write_may_not_fail_unnoticed():
-    draft(WORKFLOW.replace('"north")', '"north").allow_failure()'))
+@pytest.mark.parametrize("guess", ["", '"404: that bank has closed, and south has taken over"'])
+def test_a_drafts_write_may_not_fail_unnoticed(guess):
+    draft(WORKFLOW.replace('"north")', f'"north").allow_failure({guess})'))
     learn([*tasks(range(7)), *tasks([8], letter="S")], *ONE_AT_A_TIME)
     assert (lines("asked")["recovery"], lines("banks")) == (1, {"north": 7, "south": 1})
 
@@ -159,6 +160,7 @@ def test_a_run_with_a_write_in_doubt_is_left_to_the_agent_and_does_not_stop_lear
     learn(tasks(range(6)), *ONE_AT_A_TIME)
     [version] = learned()
     assert version["status"] == "serving" and "allow_failure" not in version["code"]
+    assert lines("asked")["draft"] == 2
 
 
 def test_a_second_try_that_does_something_else_does_not_release_a_stop():

@@ -44,8 +44,8 @@ class Playback:
         self.failed: RecordedCall | None = None
         """The workflow's latest call, if that failed."""
         self.errors_met: set[tuple[str, str]] = set()
-        self.leaves_doubt_to_the_agent = False
-        """Whether the run ends at a write that is in doubt. No draft may go on after one."""
+        self.is_for_a_draft = False
+        """No draft may go on after an outage, or after a write that is in doubt."""
         self._comparer = comparer
         self._used: set[int] = set()
         self._by_tool: dict[str, list[int]] = defaultdict(list)
@@ -87,8 +87,8 @@ class Playback:
         self._used.update([at] if isinstance(at, int) else [])
         self.failed = None if call.error is None else asked
         if call.error is not None:
-            if call.is_in_doubt and self.leaves_doubt_to_the_agent:
-                text = f"{describe(asked)} fails and may have taken effect, so the agent must look."
+            if self.is_for_a_draft and (call.is_in_doubt or call.is_transient):
+                text = f"{describe(asked)} fails with no clear refusal, so the agent must look."
                 raise Stop("gave way", text)
             self.errors_met.add((call.tool, call.general_error))
             raise RuntimeError(call.error)

@@ -113,7 +113,7 @@ class Player:
         self, run: RecordedRun, comparer: Comparer, picks: list[int], as_set: bool
     ) -> Play:
         playback, probes = Playback(run, comparer), self.probes
-        playback.leaves_doubt_to_the_agent = self._is_draft
+        playback.is_for_a_draft = self._is_draft
         play = Play(playback, StandInModel(playback, picks, lambda: probes.line), set(), None)
         probes.taken, probes.line = play.taken, 0
         confinement.breaches.clear()

@@ -46,36 +46,51 @@ def audited_with_known_errors(
 
     One that gets none is removed. Only those that end on one of the `lines` are changed, if given.
     """
-    recorded = [_MISSING_FILE, *(call for run in runs for call in run.attempts if call.error)]
-    first = audit(wide := _rewritten(code, recorded, recorded, lines))
-    met = [call for call in recorded if (call.tool, call.general_error) in first[1].errors_met]
-    narrow = _rewritten(code, recorded, met, lines)
-    return first if narrow == wide or first[1].differences else audit(narrow)
+    failed = [_MISSING_FILE, *(call for run in runs for call in run.attempts if call.error)]
+    errors = {(e.tool, e.general_error): e for e in failed if error_for_code(e)}
+    allowed = {
+        step: [call for call in errors.values() if _tool_of(step) in (None, call.tool)]
+        for step in _steps_that_may_fail(code, lines)
+    }
+    best = audit(_rewritten(code, allowed))
+    if best[1].differences:
+        return best
+    met = [errors[each] for each in errors if each in best[1].errors_met]
+    if (narrow := {step: [e for e in its if e in met] for step, its in allowed.items()}) != allowed:
+        allowed, best = narrow, audit(_rewritten(code, narrow))
+    # The audit does not say which of a tool's steps met an error, so each is tried without it.
+    for step, call in [(step, call) for step, its in allowed.items() for call in its]:
+        if len({each for each in narrow if call in narrow[each]}) > 1:
+            fewer = allowed | {step: [each for each in allowed[step] if each is not call]}
+            if _is_as_good((found := audit(_rewritten(code, fewer)))[1], best[1]):
+                allowed, best = fewer, found
+    return best
 
 
-def _rewritten(
-    code: str,
-    recorded: list[RecordedCall],
-    allowed: list[RecordedCall],
-    lines: Container[int] | None,
-) -> str:
-    text = [line.encode() for line in code.split("\n")]  # columns count bytes
-    calls = [
-        (node, node.func)
+def _is_as_good(audit: Audit, other: Audit) -> bool:
+    return (audit.outcomes, audit.writes) == (other.outcomes, other.writes)
+
+
+def _steps_that_may_fail(code: str, lines: Container[int] | None) -> list[ast.Call]:
+    return [
+        node
         for node in ast.walk(ast.parse(code))
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
         if node.func.attr == "allow_failure" and (lines is None or node.end_lineno in lines)
     ]
-    in_recordings = {form for call in recorded for form in (call.error, error_for_code(call))}
-    for node, method in sorted(calls, key=lambda each: _end(each[0]), reverse=True):
-        tool = re.match(r"ActionCall\('([^']+)'", ast.unparse(method.value))
-        its = [call for call in allowed if not tool or tool[1] == call.tool]
-        # A changed workflow may name an error whose recording is no longer among its runs.
-        named = (str(each.value) for each in node.args if isinstance(each, ast.Constant))
-        kept = [each for each in named if each not in in_recordings and not each.endswith(ANY_REST)]
-        errors = dict.fromkeys(filter(None, [*kept, *map(error_for_code, its)]))
-        new = allowing(errors, bool(kept) or any(call.writes for call in its)) if errors else ""
-        (first, start), (last, end) = _end(method), _end(node)
+
+
+def _tool_of(step: ast.Call) -> str | None:
+    named = re.match(r"ActionCall\('([^']+)'", ast.unparse(step))
+    return named[1] if named else None
+
+
+def _rewritten(code: str, allowed: dict[ast.Call, list[RecordedCall]]) -> str:
+    text = [line.encode() for line in code.split("\n")]  # columns count bytes
+    for step in sorted(allowed, key=_end, reverse=True):
+        errors = dict.fromkeys(map(error_for_code, allowed[step]))
+        new = allowing(errors, any(call.writes for call in allowed[step])) if errors else ""
+        (first, start), (last, end) = _end(step.func), _end(step)
         before = re.sub(rb"\.\s*allow_failure$", b"", text[first][:start])
         if before == text[first][:start]:
             raise Refused(f"Line {first + 1}: keep `.allow_failure` on one line.")

@@ -97,7 +97,7 @@ class ModelDrafter(Generic[T]):
             return ""
         self.problem = f"none of {self._count} drafts passed. The last: {findings[0]}"
         shown = [] if audit is None else self._revealed(audit)
-        if self.best and self.best[1] is audit and self._count > 1 and not shown:
+        if audit is not None and self.usable(audit) and self._count > 1 and not shown:
             return ""  # it has had a second try, and gives way on what it still cannot follow
         self._unseen = [run for run in self._unseen if run not in shown]
         runs = (drafting_prompts.UNSEEN_RUN.format(run=request.describe_run(run)) for run in shown)

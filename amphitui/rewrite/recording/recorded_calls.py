@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from amphitui.effects.doubt import leaves_doubt
+from amphitui.effects.doubt import STATUS, is_outage, leaves_doubt
 from amphitui.effects.general_errors import general_error
 from amphitui.rewrite.quoting import is_read_only_command
 from amphitui.rewrite.recording.recorded_values import decode_value, map_leaves
@@ -37,6 +37,8 @@ class RecordedCall:
     change: PageChange = "read"
     is_in_doubt: bool = False
     """Whether it is a write that has failed, and may have been done all the same."""
+    is_transient: bool = False
+    """Whether it failed through an outage or a rate limit."""
 
     @property
     def general_error(self) -> str:
@@ -104,8 +106,10 @@ def read_call(node: Node, fold: Fold, as_decided: bool = False) -> RecordedCall:
     error = fold.tags.show(end.error.text) if end.error else None
     result = decode_value(end.result, fold)
     call = RecordedCall(tool, arguments, result, start.access, error, frozenset(end.files or ()))
-    if end.error and call.writes:
-        call.is_in_doubt = leaves_doubt(end.error.type, end.error.builtin, end.error.text)
+    if end.error:
+        failure = end.error.type, end.error.builtin, end.error.text
+        call.is_in_doubt = call.writes and leaves_doubt(*failure)
+        call.is_transient = is_outage(*failure) or "429" in STATUS.findall(call.general_error)
     for seen in node.noted(PageSeen)[-1:]:
         page = map_leaves(fold.unpack(seen.packed), fold.plain)
         call.page, call.change = json.dumps(page, ensure_ascii=False), seen.kind

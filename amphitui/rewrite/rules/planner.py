@@ -149,7 +149,8 @@ def _was_stopped_by_an_error(run: RecordedRun, tool: str) -> bool:
     for call, following in itertools.pairwise([*run.attempts, None]):
         if call and call.error and (call.tool == tool or not following):
             tried = {value for _, value in leaves(call.arguments)}
-            if not following or not tried <= {value for _, value in leaves(following.arguments)}:
+            again = following.arguments if following and following.tool == tool else None
+            if again is None or not tried <= {value for _, value in leaves(again)}:
                 return True
     return False
 

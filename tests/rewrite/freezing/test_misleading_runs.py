@@ -189,3 +189,20 @@ async def test_a_slip_that_was_corrected_does_not_hide_a_condition(tmp_path):
     shown = case((11, True), (12, False), (13, True), (14, False))
     task = Task(agent, [shown], case((21, False), (22, True)))
     assert (await trial(task, tmp_path)).verdict == "right"
+
+
+async def test_a_branch_on_an_error_is_not_put_down_to_the_data(tmp_path):
+    def agent(text):
+        order = json.loads((yield call("lookup", key="order")))
+        if order["money"] == "EUR":
+            yield call("ship", order_id=order["id"], unknown=order["id"])
+            yield call("refund", order_id=order["id"], amount=1)
+        else:
+            yield call("ship", order_id=order["id"])
+
+    def case(id, money, *did):
+        return Case("Ship it, in USD or EUR", {"order": {"id": id, "money": money}}, did=list(did))
+
+    shown = [case(11, "USD", ("ship", 11)), case(12, "EUR", ("refund", 12, 1))]
+    tried = await trial(Task(agent, shown, case(13, "EUR", ("ship", 13))), tmp_path)
+    assert tried.verdict == "gives way"
