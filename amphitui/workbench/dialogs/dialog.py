@@ -54,6 +54,11 @@ class Dialog(ModalScreen[None]):
     def submit(self) -> None:
         raise NotImplementedError
 
+    async def on_event(self, event: events.Event) -> None:
+        # While the app closes, Textual mounts a screen without the widgets that it composed.
+        if self.app.is_running or not isinstance(event, events.Mount):
+            await super().on_event(event)
+
     def on_mount(self) -> None:
         self.query_one(Frame).set_title([(self.heading, "name")])
         choices = [Offer(shown_key(key), label, key) for key, label in self.keys]
